@@ -189,6 +189,7 @@ int op_rewind(struct service_call *call, struct error *err)
     cJSON *rewound = rewind_job(call->store, &request, err);
     if (!rewound)
         return -1;
+    call->wakes_jobs = true;
     int result = op_get_job(call, err);
     json_set(call->reply, "rewound", rewound);
     return result;

@@ -1,5 +1,6 @@
 #include "cli/job_flags.h"
 #include "cli/ui/follow_job.h"
+#include "cli/ui/job_report.h"
 
 static int add_params(cJSON *params, struct client *client, struct error *err)
 {
@@ -36,19 +37,6 @@ static int make_fork(struct client_job *job, const char *id, struct error *err)
     return 0;
 }
 
-static int report_idle(struct client_job *job)
-{
-    cJSON *result = client_job_result(job);
-    if (wants_json(job->client->arguments))
-        print_json(result);
-    else
-        puts(job->name);
-    cJSON_Delete(result);
-    if (job->client->out)
-        client_job_refresh_files(job);
-    return EXIT_DONE;
-}
-
 static int fork_from(struct client_job *job, struct error *err)
 {
     char *id = job_flags_id(job->client->arguments, err);
@@ -56,8 +44,11 @@ static int fork_from(struct client_job *job, struct error *err)
     free(id);
     if (result < 0)
         return -1;
-    return job->client->arguments->words.count > 1 ? follow_job(job, ATTEND_RUN, err)
-                                                   : report_idle(job);
+    if (job->client->arguments->words.count > 1)
+        return follow_job(job, ATTEND_RUN, err);
+    if (job->client->out)
+        client_job_refresh_files(job);
+    return job_report_print_name(job);
 }
 
 static int run(const struct arguments *arguments, struct error *err)

@@ -1,6 +1,7 @@
 #include "cli/image_flags.h"
 #include "cli/job_flags.h"
 #include "cli/ui/follow_job.h"
+#include "cli/ui/job_report.h"
 
 static int check_flags(const struct arguments *arguments, struct error *err)
 {
@@ -26,17 +27,6 @@ static int add_params(cJSON *params, const struct arguments *arguments, struct e
     return job_flags_add_new_job(params, arguments, err);
 }
 
-static int detach(const struct client_job *job)
-{
-    cJSON *result = client_job_result(job);
-    if (wants_json(job->client->arguments))
-        print_json(result);
-    else
-        puts(job->name);
-    cJSON_Delete(result);
-    return EXIT_DONE;
-}
-
 static int submit(struct client_job *job, struct error *err)
 {
     const struct arguments *arguments = job->client->arguments;
@@ -48,7 +38,8 @@ static int submit(struct client_job *job, struct error *err)
     }
     if (client_job_call(job, OP_SUBMIT, params, err) < 0)
         return -1;
-    return flag_text(arguments, "--detach") ? detach(job) : follow_job(job, ATTEND_RUN, err);
+    return flag_text(arguments, "--detach") ? job_report_print_name(job)
+                                            : follow_job(job, ATTEND_RUN, err);
 }
 
 static int run(const struct arguments *arguments, struct error *err)

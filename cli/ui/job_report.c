@@ -166,3 +166,14 @@ int job_report_print(const struct client_job *job, const char *project, bool app
 
     return code;
 }
+
+int job_report_print_name(const struct client_job *job)
+{
+    cJSON *result = client_job_result(job);
+    if (wants_json(job->client->arguments))
+        print_json(result);
+    else
+        puts(job->name);
+    cJSON_Delete(result);
+    return EXIT_DONE;
+}

@@ -10,3 +10,5 @@ void job_report_add_command(struct buf *out, const struct arguments *arguments, 
                             const char *name);
 /* Adds a flag and its value, such as " -C DIR". */
 void job_report_add_flag(struct buf *out, const char *name, const char *value);
+/* For a job that the command does not wait for. Returns the exit code. */
+int job_report_print_name(const struct client_job *job);

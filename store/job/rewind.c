@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/inbox.h"
@@ -38,22 +39,43 @@ static int refuse_unended(enum job_status status, struct error *err)
                      job_status_name(status));
 }
 
-static int check_ended(struct store *store, const char *key, struct error *err)
+/* Returns 1 if the job's inbox has more work for it, 0 if not, or -1. */
+static int has_unread_work(struct store *store, const char *key, struct error *err)
 {
-    cJSON *summary = NULL, *inbox = cJSON_CreateArray();
+    cJSON *inbox = cJSON_CreateArray();
     const cJSON *message;
-    int result = store_summary(store, key, &summary, err);
-    if (result == 0 && !job_status_is_final(job_status_get(summary)))
-        result = refuse_unended(job_status_get(summary), err);
-    if (result == 0)
-        result = store_inbox_list(store, key, inbox, err);
+    int result = store_inbox_list(store, key, inbox, err);
     cJSON_ArrayForEach(message, inbox)
         if (result == 0 && inbox_type_gives_work(inbox_type_of(message)))
-            result = error_set(err, ERR_BUSY, "Let it run with `reins resume`, then ask again.",
-                               "the job has a message that it has not read yet");
-    cJSON_Delete(summary);
+            result = 1;
     cJSON_Delete(inbox);
     return result;
+}
+
+static int check_ended(struct store *store, const char *key, struct error *err)
+{
+    cJSON *summary = NULL;
+    if (store_summary(store, key, &summary, err) < 0)
+        return -1;
+    enum job_status status = job_status_get(summary);
+    cJSON_Delete(summary);
+    if (!job_status_is_final(status))
+        return refuse_unended(status, err);
+    int unread = has_unread_work(store, key, err);
+    if (unread > 0)
+        return error_set(err, ERR_BUSY, "Wait for it, or continue it with `reins send`.",
+                         "the job has a message that it has not read yet");
+    return unread;
+}
+
+/* A change of status takes a job out of a server's queue, where a message may just have put it. */
+static void queue_for_new_message(struct store *store, const char *key)
+{
+    struct error err;
+    int64_t id;
+    int unread = has_unread_work(store, key, &err);
+    if (unread < 0 || (unread && store_inbox_put(store, key, INBOX_RESUME, "", &id, &err) < 0))
+        log_failure(LOG_WARN, &err, "cannot queue the rewound job for a new message");
 }
 
 static int lock_job(struct store *store, const char *key, struct error *err)
@@ -341,6 +363,8 @@ cJSON *rewind_job(struct store *store, const struct rewind_request *request, str
         rewound = NULL;
     }
     store_unlock(store, request->key);
+    if (rewound)
+        queue_for_new_message(store, request->key);
     release(&r);
     return rewound;
 }

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.e2e.test_apply import identify
 from tests.e2e.test_rounds import lines
 from tests.support.files import commit_all, files_of, git, put_files
 from tests.support.harness import KEY, wait_for
@@ -118,7 +119,7 @@ def test_what_cannot_be_rewound_is_refused(reins):
 
 
 @pytest.mark.usefixtures("transport")
-@pytest.mark.parametrize("then", ["apply", "send"])
+@pytest.mark.parametrize("then", ["apply", pytest.param("send", marks=pytest.mark.long)])
 def test_applied_work_is_undone_and_the_users_edits_stay(reins, then):
     start(reins, bash("sed -i s/^2$/one/ a"), flags=["--apply"])
     send(reins, "second", bash("sed -i s/^8$/two/ a; echo x > new; rm b"), flags=["--apply"])
@@ -133,6 +134,16 @@ def test_applied_work_is_undone_and_the_users_edits_stay(reins, then):
         assert "The user has changed these files since you saw them: a, own" in last_request(reins)
     wanted = {"a": lines(n2="one", n15="mine"), "b": b"b\n", "own": b"own\n"}
     assert files_of(reins.project) == wanted
+
+
+def test_a_branch_has_none_of_the_undone_work(reins):
+    start(reins, write("one", "1"), flags=["--apply"])
+    identify(reins)
+    send(reins, "second", write("two", "2"), flags=["--apply"])
+    send(reins, "third", write("three", "3"), flags=["--apply"])
+    rewind(reins, "--to", points(reins)["second"])
+    reins("apply", "job", "--branch", "work", cwd=reins.project)
+    assert git(reins.project, "diff", "--name-only", "main", "work") == "one"
 
 
 def test_an_edit_of_the_undone_lines_stays_and_is_named(reins):

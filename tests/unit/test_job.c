@@ -356,6 +356,8 @@ static void deliver_reply(void)
         record(EVENT_TRIED, "{'kept':'job~try1','status':'done'}");
     else if (awaited_step == NEXT_ASK_MODEL)
         reply_at_random();
+    else if (awaited_step == NEXT_COMPACT)
+        record(EVENT_COMPACT, "{'requested':true,'upto':1,'summary':'So far.'}");
     else if (awaited_step == NEXT_RUN_TOOLS)
         answer_first_call();
     else if (awaited_step == NEXT_CONCLUDE)
@@ -373,6 +375,8 @@ static void deliver_any_message(void)
         record(EVENT_STEER, "{'text':'More.'}");
     else if (choice < 16 && is_working && sim.state.base)
         record(EVENT_CHANGES, "{'note':'A person changed a file.'}");
+    else if (choice < 18 && is_working)
+        record(EVENT_COMPACT_REQUEST, "{'text':''}");
     else if (choice < 200)
         sim.committed = sim.sent;
     else
@@ -407,6 +411,10 @@ static void carry_out(enum job_step step)
         assert_null(sim.state.turn);
         assert_true(sim.state.turns - sim.state.turns_before < sim.agent.limits.turns);
         assert_true(next_was_asking_model(&sim.state, &sim.facts));
+        awaited_step = step;
+        break;
+    case NEXT_COMPACT:
+        assert_null(sim.state.turn);
         awaited_step = step;
         break;
     case NEXT_PREPARE:
@@ -447,6 +455,7 @@ static void carry_out(enum job_step step)
     case NEXT_EXPORT:
         set_phase(PHASE_EXPORTING);
         break;
+    case NEXT_END_AS_BEFORE:
     case NEXT_VM_UPKEEP:
     case NEXT_RESTORE_SECRETS:
     case NEXT_DISCARD:
@@ -512,7 +521,8 @@ TEST(random_jobs_act_only_on_what_is_committed_and_resume_at_the_same_step)
     for (unsigned seed = 1; seed <= 600; seed++)
         steps |= run_at_random(seed);
     for (enum job_step step = NEXT_PREPARE; step <= NEXT_EXPORT; step++)
-        check(step == NEXT_RESTORE_SECRETS || steps & 1U << step, "no job took step %d", step);
+        check(step == NEXT_RESTORE_SECRETS || step == NEXT_END_AS_BEFORE || steps & 1U << step,
+              "no job took step %d", step);
 }
 
 static int release_sim(void **state)

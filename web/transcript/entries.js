@@ -105,10 +105,7 @@ export function entryOf({type, data}) {
       return () => (data.summary ? foldedNote("", "Earlier turns were summarised.", data.summary)
                                  : note("", "The conversation was shortened."));
     case "model":
-      return () => (data.chosen ? note("", `Continues with the model ${data.model}.`)
-                                : note("warn", `Moved to the fallback model ${data.model}.`));
-    case "compact_request":
-      return data.error ? () => note("warn", `Not compacted: ${data.reason}`) : null;
+      return () => note("warn", `Moved to the fallback model ${data.model}.`);
     case "answer":
       return data.kind === "client_tool" ? null : () => answerEntry(data);
     case "rewind":
