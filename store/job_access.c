@@ -9,9 +9,12 @@
     "CASE WHEN due <= $2 THEN CASE WHEN holder IS NULL THEN " SQL_JOB_QUEUED                       \
     " ELSE " SQL_JOB_RUNNING " END"                                                                \
     " ELSE status END"
+#define UPDATED                                                                                    \
+    "COALESCE((SELECT time FROM events WHERE job = jobs.key AND events.seq = jobs.seq), created)"
 #define SELECT_JOBS                                                                                \
     "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
-    " THEN 1 ELSE 0 END, CASE WHEN holder IS NULL THEN 0 ELSE 1 END FROM jobs WHERE seq > 0 AND "
+    " THEN 1 ELSE 0 END, CASE WHEN holder IS NULL THEN 0 ELSE 1 END, " UPDATED                     \
+    " FROM jobs WHERE seq > 0 AND "
 #define NEWEST " ORDER BY created DESC, key DESC LIMIT $9"
 #define FILTERED                                                                                   \
     " AND " IS_NO_SUBAGENT                                                                         \
@@ -55,6 +58,7 @@ static void read_job(void *jobs, const struct value *row)
     }
     json_set_string(job, "key", row[0].bytes);
     json_set_number(job, "created", row[1].real);
+    json_set_number(job, "updated", row[9].real);
     json_set_string(job, "owner", row[3].bytes);
     json_set_string(job, "shared", row[4].bytes);
     json_set_number(job, "seq", row[5].real);

@@ -42,6 +42,8 @@ int call_reply_with_job(struct service_call *call, const char *key, struct error
     cJSON *summary = access_get_job(call->store, call->caller.user, key, err);
     if (!summary)
         return -1;
+    /* Only lists have it: clients copy the fields that they do not know into result.json. */
+    cJSON_DeleteItemFromObjectCaseSensitive(summary, "updated");
     char *task = NULL;
     cJSON *result = result_cache_get(call->store, key, &task, err);
     if (!result) {

@@ -13,7 +13,7 @@ static void add_session(cJSON *sessions, const cJSON *job, const char *cwd)
 {
     char text[32];
     struct tm parts;
-    time_t seconds = (time_t)json_count(job, "created", 0);
+    time_t seconds = (time_t)json_count(job, "updated", 0);
     cJSON *session = json_push(sessions);
     json_set_string(session, "sessionId", json_string(job, "name", ""));
     json_set_string(session, "cwd", or_default(cwd, json_string(job, "folder", "")));

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from datetime import datetime
 from pathlib import Path
 
 import acp
@@ -84,6 +86,17 @@ def test_list_has_the_jobs_of_a_folder(reins, connect):
     assert listed(cursor=there.id) == listed()[1:]
     with pytest.raises(acp.RequestError, match="cursor"):
         listed(cursor="nonsense")
+
+
+def test_list_has_the_time_of_the_last_event(reins, connect):
+    editor = connect()
+    thread = editor.new()
+    thread.prompt("First.")
+    first = time.time()
+    wait_for(lambda: int(time.time()) > first)
+    thread.prompt("Second.")
+    [session] = editor.call("list_sessions").sessions
+    assert first < datetime.fromisoformat(session.updated_at).timestamp() <= time.time()
 
 
 def test_close_cancels_the_turn_and_keeps_the_job(reins, connect):
