@@ -27,7 +27,8 @@
  *   normalized?: {name: string, arguments: string}}} Call
  * @typedef {Call | {type: "text" | "reasoning", text?: string}} Part
  * @typedef {{media_type: string, data: string, name?: string}} MessageImage
- * @typedef {{text: string, offset: number, call?: string, check?: boolean}} LivePiece
+ * @typedef {{text: string, offset: number, call?: string, check?: boolean,
+ *   setup?: boolean}} LivePiece
  * @typedef {{start: {task: string, attempt?: number, images?: MessageImage[],
  *     settings?: {attached?: string}},
  *   base: {warnings?: string[], withheld?: string[]},

@@ -30,7 +30,9 @@ static bool add_output(struct live_position *position, struct event *event)
     const char *call = json_string(data, "call", "");
     uint64_t offset = (uint64_t)json_count(data, "offset", 0);
     uint64_t end = offset + strlen(json_string(data, "text", ""));
-    bool is_first = !streq(position->call, call);
+    bool is_setup = json_bool(data, "setup", false);
+    bool is_first = !streq(position->call, call) || is_setup != position->is_setup;
+    position->is_setup = is_setup;
     bool is_new = is_first || end > position->output_end;
     if (is_first)
         string_set(&position->call, call);

@@ -8,6 +8,7 @@ struct live_position {
     int64_t result_seq;  /* of the last event that ends a command's output */
     char *call;          /* whose output came last; "" for the check */
     uint64_t output_end; /* the offset after that output */
+    bool is_setup;       /* it is from the "setup" before the call */
 };
 
 void live_position_add_logged(struct live_position *position, const struct event *event);

@@ -73,6 +73,8 @@ static cJSON *new_output(const struct job *job, const struct buf *text, uint64_t
         json_set_string(data, "call", job->live.command.call);
     else
         json_set_bool(data, "check", true);
+    if (job->live.command.is_in_setup)
+        json_set_bool(data, "setup", true);
     return data;
 }
 
@@ -130,20 +132,46 @@ void live_begin_command(struct job *job, actor_id vm, uint32_t number, const cha
         job_announce(job, EVENT_OUTPUT, new_output(job, &(struct buf){0}, 0));
 }
 
-void live_end_command(struct job *job, uint32_t number, bool is_complete)
+/* Sends what has been held back of a script that has ended. */
+static void finish_output(struct job *job)
 {
     struct live_command *command = &job->live.command;
     struct buf plain = {0}, ready = {0};
+    if (!command->received)
+        return;
+    text_stream_end(&command->plain, &plain);
+    secret_stream_add(&command->secrets, &ready, buf_text(&plain), plain.size);
+    secret_stream_end(&command->secrets, &ready);
+    announce_output(job, &ready);
+    buf_release(&plain);
+}
+
+void live_end_command(struct job *job, uint32_t number, bool is_complete)
+{
+    struct live_command *command = &job->live.command;
     if (!command->vm || command->number != number)
         return;
-    if (is_complete && command->received) {
-        text_stream_end(&command->plain, &plain);
-        secret_stream_add(&command->secrets, &ready, buf_text(&plain), plain.size);
-        secret_stream_end(&command->secrets, &ready);
-        announce_output(job, &ready);
-    }
-    buf_release(&plain);
+    if (is_complete)
+        finish_output(job);
     forget_command(job);
+}
+
+/* Setup may run several times for the check, and viewers get those runs as one text. */
+static void begin_script(struct job *job, bool is_setup)
+{
+    struct live_command *command = &job->live.command;
+    if (!is_setup && !command->is_in_setup)
+        return;
+    finish_output(job);
+    text_stream_release(&command->plain);
+    command->received = 0;
+    if (is_setup == command->is_in_setup)
+        return;
+    secret_stream_release(&command->secrets);
+    buf_release(&command->backlog);
+    command->backlog_offset = 0;
+    command->is_in_setup = is_setup;
+    job_announce(job, EVENT_OUTPUT, new_output(job, &(struct buf){0}, 0));
 }
 
 void live_on_output(void *self, struct message *note)
@@ -152,8 +180,11 @@ void live_on_output(void *self, struct message *note)
     struct live_command *command = &job->live.command;
     const struct vm_output *output = note->body;
     struct buf plain = {0}, ready = {0};
-    if (note->from != command->vm || output->call != command->number ||
-        output->offset < command->received)
+    if (note->from != command->vm || output->call != command->number)
+        return;
+    if (output->is_start)
+        begin_script(job, output->is_setup);
+    if (output->is_start || output->offset < command->received)
         return;
     if (output->offset > command->received) {
         text_stream_release(&command->plain);

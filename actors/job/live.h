@@ -15,6 +15,7 @@ struct live_command {
     uint32_t number;
     char *call; /* its id, or NULL for the check */
     bool is_watched;
+    bool is_in_setup;  /* the VM runs its "setup" first, and the output is from that */
     uint64_t received; /* the offset of the next byte from the guest */
     struct text_stream plain;
     struct secret_stream secrets;

@@ -11,6 +11,7 @@
 
 struct vm_watch {
     uint32_t call;     /* whose output the job wants, or 0 */
+    uint32_t source;   /* the guest's call that it comes from: that one, or a run of "setup" */
     uint64_t received; /* the offset after the last of it */
     double allowance;  /* how many more bytes were acceptable at `last_at` */
     double last_at;

@@ -22,16 +22,33 @@ void vm_on_watch(void *self, struct message *note)
     vm_ask_for_output(vm);
 }
 
+static void tell_job(struct vm *vm, struct vm_output fields)
+{
+    struct vm_output *output = NEW(struct vm_output);
+    *output = fields;
+    output->call = vm->watch.call;
+    output->is_setup = !vm_is_ready(vm);
+    actor_tell(&vm->actor, vm->actor.parent, &vm_output, output);
+}
+
 void vm_ask_for_output(struct vm *vm)
 {
     struct guest_call *run = &vm->guest_call;
+    struct vm_watch *watch = &vm->watch;
     bool is_sent = run->state == GUEST_CALL_ATTACHING || run->state == GUEST_CALL_WAITING;
-    if (!is_sent || run->is_watched || !vm_is_ready(vm) || run->call->id != vm->watch.call)
+    if (!is_sent || run->is_watched || !watch->call || !vm->machine ||
+        vm_current_call(vm)->id != watch->call ||
+        !(vm_is_ready(vm) || vm_setup_runs_script(&vm->setup)))
         return;
     run->is_watched = true;
+    if (watch->source != run->call->id) {
+        watch->source = run->call->id;
+        watch->received = 0;
+        tell_job(vm, (struct vm_output){.is_start = true});
+    }
     struct buf *out = guest_connection_begin_frame(vm->link, FRAME_WATCH, 0);
-    frame_put_number(out, vm->watch.call);
-    frame_put_number(out, vm->watch.received);
+    frame_put_number(out, watch->source);
+    frame_put_number(out, watch->received);
     guest_connection_send(vm->link);
 }
 
@@ -53,12 +70,11 @@ void vm_forward_output(struct vm *vm, struct frame *frame)
     size_t size;
     uint64_t offset = frame_number(frame);
     const char *bytes = frame_bytes(frame, &size);
-    if (!vm->guest_call.is_watched || frame->stream != watch->call || frame->broken ||
+    if (!vm->guest_call.is_watched || frame->stream != watch->source || frame->broken ||
         offset < watch->received || offset > MAX_LIVE_OFFSET || !is_within_rate(watch, size))
         return;
-    struct vm_output *output = NEW(struct vm_output);
-    *output = (struct vm_output){.call = watch->call, .offset = offset};
-    buf_add(&output->bytes, bytes, size);
+    struct vm_output output = {.offset = offset};
+    buf_add(&output.bytes, bytes, size);
     watch->received = offset + size;
-    actor_tell(&vm->actor, vm->actor.parent, &vm_output, output);
+    tell_job(vm, output);
 }

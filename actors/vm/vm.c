@@ -101,6 +101,7 @@ void vm_reset(struct vm *vm)
     memory_sync_free(vm->memory);
     vm->memory = NULL;
     vm->is_restored = false;
+    vm->watch.source = 0;
     vm_setup_release(&vm->setup);
 }
 

@@ -141,6 +141,8 @@ struct vm_output {
     uint32_t call;
     uint64_t offset; /* in the command's output, of which parts may be skipped */
     struct buf bytes;
+    bool is_setup; /* from the "setup" script, which runs before the call */
+    bool is_start; /* has no bytes: offsets now count from 0, in the output of another script */
 };
 
 /* A note to the parent, with a struct vm_output. */

@@ -108,6 +108,12 @@ void calls_add_output(struct thread *thread, const cJSON *data)
         return;
     struct buf *output = &call->output;
     int64_t offset = json_count(data, "offset", 0);
+    if (call->is_in_setup != json_bool(data, "setup", false)) {
+        call->is_in_setup = !call->is_in_setup;
+        call->output_offset = 0;
+        buf_end_line(output);
+        buf_puts(output, call->is_in_setup ? "[running setup first]\n" : "[setup has ended]\n");
+    }
     if (offset != call->output_offset) {
         buf_end_line(output);
         buf_puts(output, offset ? "[...]\n" : "");

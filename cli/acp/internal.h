@@ -32,6 +32,7 @@ struct shown_call {
     struct buf output;     /* the end of what it has printed */
     int64_t output_offset; /* of the next piece */
     bool is_running, has_unsent_output;
+    bool is_in_setup;     /* the output is from the VM's "setup" */
     bool was_asked_of_us; /* a call to the editor's tool, which nobody has started */
 };
 

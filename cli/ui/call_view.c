@@ -289,6 +289,24 @@ static void add_check(struct call_view *view, const struct style *style, struct 
     free(output);
 }
 
+static void show_setup(struct call_view *view, const struct style *style, struct buf *out,
+                       bool is_in_setup, double now)
+{
+    struct buf duration = {0};
+    if (view->is_in_setup == is_in_setup)
+        return;
+    view->is_in_setup = is_in_setup;
+    output_view_finish(&view->output, style, out, "");
+    if (is_in_setup) {
+        style_line(style, out, ANSI_DIM, "  running setup first", "");
+        return;
+    }
+    call_view_duration(&duration, now - view->since);
+    style_line(style, out, ANSI_DIM, "  setup ended after ", duration.data);
+    view->since = now;
+    buf_release(&duration);
+}
+
 /* Whether the next call, or the check, may start right after such an event. */
 static bool starts_clock(enum event_type type)
 {
@@ -299,12 +317,15 @@ static bool starts_clock(enum event_type type)
 void call_view_add(struct call_view *view, const struct style *style, struct buf *out,
                    const struct event *event, const cJSON *data)
 {
+    if (event->type == EVENT_RESULT || event->type == EVENT_CHECK || event->type == EVENT_END)
+        show_setup(view, style, out, false, event->time);
     if (event->type == EVENT_REPLY) {
         add_reply(view, style, out, data);
     } else if (event->type == EVENT_CALL) {
         add_live_call(view, style, out, data);
     } else if (event->type == EVENT_OUTPUT) {
         select_call(view, style, out, json_string(data, "call", CHECK));
+        show_setup(view, style, out, json_bool(data, "setup", false), event->time);
         output_view_add(&view->output, style, out, data);
     } else if (event->type == EVENT_RESULT) {
         add_result(view, style, out, event, data);

@@ -8,7 +8,8 @@ struct call_view {
     bool has_reply; /* so a live call is in `open` already, unless it is over */
     char *current;  /* the id of the call that was shown last; "" for the check */
     bool is_running;
-    double since; /* when it began, on the wall clock */
+    bool is_in_setup; /* it waits for the VM's "setup", whose output is shown meanwhile */
+    double since;     /* when it began, on the wall clock */
     struct output_view output;
 };
 

@@ -50,6 +50,7 @@ static void add_clock(struct buf *out, const struct call_view *calls)
 {
     const char *latest = output_view_latest(&calls->output);
     buf_puts(out, streq(calls->current, "") ? "[check " : "[");
+    buf_puts(out, calls->is_in_setup ? "setup " : "");
     call_view_duration(out, calls->since ? clock_wall() - calls->since : 0);
     buf_puts(out, "] ");
     size_t start = out->size;

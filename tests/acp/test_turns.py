@@ -283,3 +283,17 @@ def test_several_sessions_work_at_once_in_their_own_folders(reins, connect):
     assert waiting.result(120).stop_reason == "cancelled"
     first.prompt("/apply")
     assert (reins.project / "copy").read_text() == "one"
+
+
+def test_setup_is_shown_in_the_call_that_waits_for_it(reins, connect, transport):
+    reins.config["vms"] = {"box": {"driver": "local", "setup": "echo installing"}}
+    reins.agent["vm"] = "box"
+    if transport:
+        transport.reload()
+    reins.model.script = [bash("echo one; sleep 600")]
+    thread = connect().new()
+    turn = thread.start("Run it.")
+    expected = "[running setup first]\ninstalling\n[setup has ended]\none"
+    wait_for(lambda: any(expected in text_of(call) for call in thread.calls))
+    thread.call("cancel")
+    assert turn.result(60).stop_reason == "cancelled"

@@ -100,6 +100,27 @@ def test_the_check_has_a_clock(reins):
     assert terminal.finish().count("| checking") == 1
 
 
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_setup_has_its_own_output_and_clock(reins):
+    reins.config["vms"] = {"box": {"driver": "local", "setup": f"echo {KEY}; seq 2 9; {gate('a')}"}}
+    reins.agent["vm"] = "box"
+    terminal = run_on_terminal(reins, bash("echo one; echo two"))
+    terminal.until(
+        r"running setup first\n  \| \*+\n" + re.escape(lines(2, 5)) + r"\[setup \d+s\] 9"
+    )
+    reins.touch_in_box("a")
+    assert re.search(r"\| 5\n  setup ended after \d+s\n  \| one\n  \| two\n", terminal.finish())
+
+
+def test_the_setup_of_the_check_is_shown_too(reins):
+    reins.config["vms"] = {"box": {"driver": "local", "setup": "echo installing"}}
+    reins.agent.update(vm="box", check="echo checking")
+    reins.run("Done.")
+    setup = r"  running setup first\n  \| installing\n  setup ended after \d+s\n"
+    assert re.search(rf"> check\n{setup}  \| checking\n", reins.done.err)
+
+
 def test_edits_are_short_coloured_diffs(reins):
     reins.agent["tools"] = ["edit", "write", "apply_patch"]
     reins.files({"a": "1\n2\n3\nold\n5\n6\n"})

@@ -64,3 +64,17 @@ def test_a_flood_of_output_leaves_the_page_usable(site, page):
     assert len(page.find(".result .output", "3000000").text) <= 64 * 1024
     site.reins.touch_in_box("b")
     page.find(".ending", "done")
+
+
+def test_setup_is_shown_in_the_call_that_waits_for_it(site, page):
+    site.reins.config["vms"] = {"box": {"driver": "local", "setup": f"printf half; {gate('a')}"}}
+    site.reins.agent["vm"] = "box"
+    site.reload()
+    site.script(bash("echo one; sleep 600"))
+    site.ann.submit()
+    page.go("jobs/job")
+    page.find(".latest", "[running setup first]\nhalf")
+    site.reins.touch_in_box("a")
+    page.find(".latest", "half\n[setup has ended]\none")
+    page.click("Cancel")
+    page.gone(".latest")
