@@ -285,11 +285,9 @@ def test_several_sessions_work_at_once_in_their_own_folders(reins, connect):
     assert (reins.project / "copy").read_text() == "one"
 
 
-def test_setup_is_shown_in_the_call_that_waits_for_it(reins, connect, transport):
+def test_setup_is_shown_in_the_call_that_waits_for_it(reins, connect):
     reins.config["vms"] = {"box": {"driver": "local", "setup": "echo installing"}}
     reins.agent["vm"] = "box"
-    if transport:
-        transport.reload()
     reins.model.script = [bash("echo one; sleep 600")]
     thread = connect().new()
     turn = thread.start("Run it.")

@@ -60,6 +60,7 @@ def test_a_flood_of_output_leaves_the_page_usable(site, page):
     site.ann.submit()
     page.go("jobs/job")
     page.click("seq", ".call summary")
+    wait_for(lambda: site.reins.box_has("a.waits"))
     site.reins.touch_in_box("a")
     assert len(page.find(".result .output", "3000000").text) <= 64 * 1024
     site.reins.touch_in_box("b")
