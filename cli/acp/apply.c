@@ -1,6 +1,7 @@
 /* Offers a job's new changes to the editor's folder. `apply --preview` tells what would change, the
- * user is asked with those diffs, and `apply` writes them. The preview is made with conflict
- * markers, and they are written only if the user has agreed to that. */
+ * user is asked with those diffs, and `apply` writes them unless the job has changed since. The
+ * preview is made with conflict markers, and they are written only if the user has agreed to that.
+ */
 #include "base/path.h"
 #include "cli/acp/internal.h"
 
@@ -45,6 +46,8 @@ static void run_apply(struct pending_apply *apply, const char *flag, session_cal
     list_add_all(&words, "apply", session_job(thread->session), "-C", thread->root, NULL);
     if (apply->step == PREVIEWING)
         list_add_all(&words, "--preview", "--json", NULL);
+    else
+        list_add_all(&words, "--expect", json_string(apply->preview, "digest", ""), NULL);
     if (flag)
         list_add(&words, flag);
     session_run_command(thread->session, &words,

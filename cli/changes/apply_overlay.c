@@ -252,8 +252,10 @@ static void print_json_report(const struct applying *a, const struct apply_repor
     json_set_strings(root, "conflicts", &conflicts);
     json_set_strings(root, "marked", &report->marked);
     json_set_strings(root, "reverted", &report->reverted);
-    if (planned)
+    if (planned) {
         json_set(root, "files", preview_files(planned, &a->pool->blobs));
+        json_set_string(root, "digest", overlay_digest(a->overlay).text);
+    }
     print_json(root);
     cJSON_Delete(root);
     list_release(&conflicts);

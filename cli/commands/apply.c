@@ -31,6 +31,14 @@ static int check_stopped(const struct job_changes *changes, struct error *err)
     return -1;
 }
 
+static int check_expected(const struct job_changes *changes, const char *digest, struct error *err)
+{
+    if (!digest || streq(digest, overlay_digest(&changes->overlay).text))
+        return 0;
+    return error_set(err, ERR_USAGE, "Nothing was changed. Look at them again.",
+                     "the changes of the job %s are no longer those of the preview", changes->name);
+}
+
 static void warn_unless_done(const struct job_changes *changes)
 {
     const char *status = json_string(changes->job, "status", "");
@@ -45,7 +53,8 @@ static void warn_unless_done(const struct job_changes *changes)
 static int apply_changes(struct job_changes *changes, const struct arguments *arguments,
                          struct error *err)
 {
-    if (check_stopped(changes, err) < 0)
+    if (check_stopped(changes, err) < 0 ||
+        check_expected(changes, flag_text(arguments, "--expect"), err) < 0)
         return -1;
     warn_unless_done(changes);
     if (flag_text(arguments, "--branch"))
@@ -85,6 +94,7 @@ static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--check", NULL, "only find out whether it would apply"},
     {"--preview", NULL, "change nothing, and print what would change in the folder as it is now"},
+    {"--expect", "DIGEST", "refuse unless the job's changes still have this digest of a preview"},
     {"--markers", NULL, "write conflicts into the files, instead of exiting with 6"},
     {"--again", NULL, "also apply what was applied before and has been undone since"},
     {"--branch", "NAME", "commit to a new local branch, and leave the files as they are"},

@@ -109,6 +109,19 @@ def test_a_conflict_that_comes_while_the_user_decides_changes_nothing(reins, con
     assert "not applied" in thread.messages()[-1] and "conflict" in thread.messages()[-1]
 
 
+def test_work_that_comes_while_the_user_decides_is_not_applied_unseen(reins, connect):
+    def change_and_allow():
+        reins("send", thread.id, "More.")
+        return "allow"
+
+    reins.model.script = [write("a", "seen\n"), "Done.", write("b", "unseen\n"), "Done."]
+    editor = connect()
+    editor.answers = [change_and_allow]
+    thread = editor.new()
+    thread.prompt("Change.")
+    assert files_of(reins.project) == {} and thread.has_said("no longer those of the preview")
+
+
 def test_unfinished_work_is_asked_about_even_after_always(reins, connect):
     reins.agent["limits"] = {"turns": 2}
     reins.model.script = [write("a", "a"), "Done.", write("b", "half"), read("b")]

@@ -638,7 +638,10 @@ def test_a_preview_is_what_apply_then_does(reins):
     reins.files({"a": mine})
     before, patched = files_of(reins.project), reins.copy_of_project()
     git(patched, "apply", input=reins("apply", "job", "--preview").stdout)
-    a, gone, large, link = reins("apply", "job", "--preview", "--json").json["files"]
+    preview = reins("apply", "job", "--preview", "--json").json
+    a, gone, large, link = preview["files"]
+    reins("apply", "job", "--check", "--expect", preview["digest"])
+    assert "no longer" in reins("apply", "job", "--expect", "other", code=2).err
     assert (a["old"], a["new"]) == (mine, mine.replace("1", "one"))
     assert (gone["op"], gone["new"], large["omitted"]) == ("delete", None, "too large")
     assert (link["old"], link["new"], link["new_mode"]) == (None, "a", "120000")
