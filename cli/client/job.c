@@ -114,7 +114,8 @@ cJSON *client_job_result(const struct client_job *job)
                                                "fingerprint", "model_entry",
                                                "uploaded",    "usd_of_all_attempts",
                                                "in_terminal", "attached",
-                                               "mode",        "rewound"};
+                                               "mode",        "rewound",
+                                               "updated"};
     cJSON *result = cJSON_Duplicate(job->state, true);
     for (size_t i = 0; i < COUNT(from_summary); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, from_summary[i]);
