@@ -47,7 +47,7 @@ ROUTES = {
     "GET /v1/jobs/{id}/trajectory.json": [SEES],
     "GET /v1/jobs/{id}/saved": [(400, 400, 404, 400, 401)],
     "POST /v1/jobs/{id}/messages": [CONTROLS, {"text": "More."}],
-    "POST /v1/jobs/{id}/rewind": [(400, 403, 404, 400, 401)],
+    "POST /v1/jobs/{id}/rewind": [CONTROLS],
     "POST /v1/jobs/{id}/compact": [CONTROLS, {}],
     "POST /v1/jobs/{id}/settings": [CONTROLS, {"mode": "plan"}],
     "POST /v1/jobs/{id}/cancel": [CONTROLS],
