@@ -16,6 +16,7 @@ struct job_spec {
     char *effort;
     double usd;      /* the user's spending limit, or 0 */
     cJSON *settings; /* see store/job/settings.h */
+    cJSON *trial;    /* see store/job/trial.h */
     int64_t tries;   /* how many attempts run side by side; 0 and 1 both mean one */
 
     /* The project is a folder, a repository or an upload. */

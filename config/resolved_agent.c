@@ -150,6 +150,7 @@ static int add_vm(const struct config *config, const struct job_spec *spec, cons
     if (!entry && !streq(name, "local"))
         return config_unknown(config, "vms", "VM", name, err);
     cJSON *vm = json_set(json_get(resolved, "vms"), name, copy_or_empty(entry));
+    json_merge(vm, json_get(spec->trial, "vm"));
     add_network(config, spec, vm);
     if (spec->setup)
         json_set_string(vm, "setup", or_empty(spec->setup));
@@ -287,6 +288,37 @@ static void add_checks(const struct job_spec *spec, cJSON *resolved)
     buf_release(&all);
 }
 
+static void remove_key(cJSON *object, const char *key)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+}
+
+/* A trial learns nothing from other jobs, leaves them nothing, and publishes nothing. */
+static void isolate_trial(cJSON *resolved)
+{
+    cJSON *tools = json_get(resolved, "tools"), *vm;
+    for (cJSON *tool = tools->child, *next; tool; tool = next) {
+        next = tool->next;
+        if (streq(json_string(tool, "kind", ""), "recall"))
+            cJSON_Delete(cJSON_DetachItemViaPointer(tools, tool));
+    }
+    cJSON_ArrayForEach(vm, json_get(resolved, "vms"))
+        remove_key(vm, "keep");
+    json_set_bool(resolved, "memory", false);
+    json_set_bool(resolved, "workspace", true);
+    remove_key(resolved, "publish");
+    remove_key(resolved, "notify");
+}
+
+/* A task's own solution needs only a shell, and is not held to the agent's rules. */
+static void keep_only_shell(cJSON *resolved)
+{
+    static const char *const keys[] = {"policy", "then", "check", "checks", "protect", "limits"};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        remove_key(resolved, keys[i]);
+    json_set(resolved, "tools", json_parse_text("[{\"name\": \"bash\", \"kind\": \"bash\"}]"));
+}
+
 static cJSON *resolve(const struct config *config, const struct job_spec *spec, struct error *err)
 {
     const cJSON *agent, *name;
@@ -314,6 +346,10 @@ static cJSON *resolve(const struct config *config, const struct job_spec *spec, 
         add_unlisted_tools(config, resolved);
     if (result == 0 && choose_vm(config, spec, resolved, err) == 0) {
         agent_graph_adjust(config, spec, resolved);
+        if (spec->trial)
+            isolate_trial(resolved);
+        if (json_get(spec->trial, "solver"))
+            keep_only_shell(resolved);
         return resolved;
     }
     cJSON_Delete(resolved);

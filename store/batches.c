@@ -236,15 +236,17 @@ static bool create_job(struct batch_writer *w, const char *key, const struct bat
 static void requeue_job(struct batch_writer *w, const char *key, const struct batch_change *change)
 {
     bool retries = change->action == BATCH_RETRY;
-    const char *type = inbox_type_name(retries ? INBOX_RETRY : INBOX_RESUME);
-    const char *text = retries ? change->spec : "";
+    enum inbox_type message = change->action == BATCH_REGRADE ? INBOX_REGRADE : INBOX_RESUME;
+    const char *type = inbox_type_name(retries ? INBOX_RETRY : message);
+    const char *text = change->action == BATCH_RESUME ? "" : change->spec;
     /* The message keeps the job queued if a server gives it back, or dies, before it has run. */
     database_send(w->connection, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3)",
                   VALUES(TEXT(key), TEXT(type), TEXT(text)));
     if (!retries)
         audit_write(w->store, w->connection, key, w->batch->owner, type, NULL);
-    database_send(w->connection, "UPDATE jobs SET due = $2 WHERE key = $1",
-                  VALUES(TEXT(key), REAL(next_time(w))));
+    if (w->batch->owner)
+        database_send(w->connection, "UPDATE jobs SET due = $2 WHERE key = $1",
+                      VALUES(TEXT(key), REAL(next_time(w))));
 }
 
 static void add_job_cost(void *usd, const struct value *row)
@@ -306,6 +308,7 @@ static void write_change(struct batch_writer *w, struct batch_change *change)
         break;
     case BATCH_RESUME:
     case BATCH_RETRY:
+    case BATCH_REGRADE:
         requeue_job(w, key, change);
         break;
     }

@@ -52,6 +52,7 @@ enum batch_action {
     BATCH_REMOVE,  /* remove it, unless it has started */
     BATCH_RESUME,  /* queue it again */
     BATCH_RETRY,   /* queue a new attempt */
+    BATCH_REGRADE, /* give a trial the spec's grader, and queue it */
 };
 
 struct batch_change {

@@ -199,7 +199,7 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
     database_run(writing,
                  "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE
                  ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ","
-                 " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ") UNION ALL "
+                 " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE ") UNION ALL "
                  "SELECT record FROM vms",
                  NULL, mark_row, &collector);
     database_run(writing,

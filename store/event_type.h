@@ -21,6 +21,7 @@ enum event_type {
     EVENT_SAVED,           /* work outside the overlay was saved as a patch */
     EVENT_SECRETS,         /* changed files that contain a secret */
     EVENT_CHECK,           /* the outcome of the check */
+    EVENT_GRADE,           /* a trial's reward, or its new grader */
     EVENT_OVERFLOW,        /* a request did not fit the model's window */
     EVENT_COMPACT_REQUEST, /* a person asks for a compaction, or that has failed */
     EVENT_COMPACT,         /* the conversation was shortened */
@@ -61,7 +62,8 @@ enum event_type {
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
         [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
-        [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_UNKNOWN] = "unknown",                  \
+        [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_GRADE] = "grade",                      \
+        [EVENT_UNKNOWN] = "unknown",                                                               \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"
@@ -72,6 +74,7 @@ enum event_type {
 #define SQL_EVENT_CHANGES "'changes'"
 #define SQL_EVENT_SAVED "'saved'"
 #define SQL_EVENT_CHECK "'check'"
+#define SQL_EVENT_GRADE "'grade'"
 #define SQL_EVENT_REWIND "'rewind'"
 #define SQL_EVENT_REBASE "'rebase'"
 

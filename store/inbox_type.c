@@ -1,11 +1,11 @@
 #include "store/inbox_type.h"
 
 static const char *const names[] = {
-    [INBOX_SEND] = "send",          [INBOX_CANCEL] = "cancel", [INBOX_RESUME] = "resume",
-    [INBOX_RETRY] = "retry",        [INBOX_ANSWER] = "answer", [INBOX_USD] = "usd",
-    [INBOX_REBASE] = "rebase",      [INBOX_ATTACH] = "ssh",    [INBOX_SETTINGS] = "settings",
-    [INBOX_SEND_IMAGES] = "images", [INBOX_MODEL] = "model",   [INBOX_COMPACT] = "compact",
-    [INBOX_UNKNOWN] = "unknown",
+    [INBOX_SEND] = "send",          [INBOX_CANCEL] = "cancel",   [INBOX_RESUME] = "resume",
+    [INBOX_RETRY] = "retry",        [INBOX_ANSWER] = "answer",   [INBOX_USD] = "usd",
+    [INBOX_REBASE] = "rebase",      [INBOX_ATTACH] = "ssh",      [INBOX_SETTINGS] = "settings",
+    [INBOX_SEND_IMAGES] = "images", [INBOX_MODEL] = "model",     [INBOX_COMPACT] = "compact",
+    [INBOX_REGRADE] = "regrade",    [INBOX_UNKNOWN] = "unknown",
 };
 
 const char *inbox_type_name(enum inbox_type type)
@@ -25,5 +25,5 @@ enum inbox_type inbox_type_of(const cJSON *message)
 bool inbox_type_gives_work(enum inbox_type type)
 {
     return type == INBOX_SEND || type == INBOX_SEND_IMAGES || type == INBOX_RETRY ||
-           type == INBOX_COMPACT;
+           type == INBOX_COMPACT || type == INBOX_REGRADE;
 }

@@ -23,6 +23,7 @@ static void detach_from_vms(struct job *job)
     vms_detach(&job->vms);
     tool_calls_stop_tools(job);
     check_detach(&job->check);
+    job->grading.is_running = false;
 }
 
 void job_end(struct job *job, enum job_status status, const char *reason)
@@ -51,11 +52,20 @@ void job_end_by_error(struct job *job, const struct error *err)
     }
     char *reason = error_text(err);
     job_end(job, err->kind == ERR_UNAVAILABLE ? JOB_PARKED : JOB_FAILED, reason);
+    job->finish.by_error = true;
     free(reason);
+}
+
+/* A grader may run for long, so a job that is stopped meanwhile does not keep its status. */
+static void interrupt_grading(struct job *job)
+{
+    if (job->grading.is_running)
+        job->finish.status = JOB_RUNNING;
 }
 
 void finish_cancel_by_message(struct job *job, int64_t inbox_id)
 {
+    interrupt_grading(job);
     job_end(job, JOB_CANCELLED, "cancelled by `reins cancel`");
     job->finish.cancel_message = inbox_id;
 }
@@ -94,6 +104,7 @@ void finish_on_stop(void *self, struct message *note)
     const struct job_stop *stop = note->body;
     open_cancel(&job->open);
     publish_step_cancel(&job->publish);
+    interrupt_grading(job);
     if (!stop->cancels && !job_is_ending(job))
         detach_from_vms(job);
     job_end(job, stop->cancels ? JOB_CANCELLED : JOB_PARKED, stop->reason);
@@ -122,7 +133,8 @@ void finish_record_end(struct job *job)
     const struct job_finish *finish = &job->finish;
     bool is_final = job_status_is_final(finish->status);
     bool ends_as_before = is_final && job->state.earlier_end.is_set;
-    if (clean_up(job) || (finish->status == JOB_DONE && !ends_as_before && publish_step_start(job)))
+    if (clean_up(job) || grading_start(job) ||
+        (finish->status == JOB_DONE && !ends_as_before && publish_step_start(job)))
         return;
     if (is_final && job->state.compact_request)
         requested_compaction_fail(job, or_default(finish->reason, "the job has ended"));
@@ -133,6 +145,8 @@ void finish_record_end(struct job *job)
     json_set_string(end, "reason", finish->reason);
     if (finish->by_budget)
         json_set_bool(end, "budget", true);
+    if (job->state.spec.trial && !job->state.grade)
+        json_set_bool(end, "ungraded", true);
     if (finish->cancel_message)
         json_set_number(end, "mail", (double)finish->cancel_message);
     if (!ends_as_before)

@@ -62,6 +62,8 @@ static void record_change(struct job *job, enum inbox_type type, const char *tex
         model_choice_record(job, text);
     else if (type == INBOX_COMPACT)
         requested_compaction_record(job, text);
+    else if (type == INBOX_REGRADE)
+        grading_record_grader(job, text);
 }
 
 static void handle(struct job *job, const cJSON *message)
@@ -69,7 +71,8 @@ static void handle(struct job *job, const cJSON *message)
     int64_t id = json_count(message, "id", 0);
     if (job->phase == PHASE_TERMINAL)
         handle_in_terminal(job, message, id);
-    if (id <= job->state.inbox_done || job_is_ending(job))
+    bool stops_grader = job->grading.is_running && inbox_type_of(message) == INBOX_CANCEL;
+    if (id <= job->state.inbox_done || (job_is_ending(job) && !stops_grader))
         return;
     switch (inbox_type_of(message)) {
     /* The events that these lead to have the id, and so mark the message as handled. */
@@ -84,6 +87,7 @@ static void handle(struct job *job, const cJSON *message)
     case INBOX_SETTINGS:
     case INBOX_MODEL:
     case INBOX_COMPACT:
+    case INBOX_REGRADE:
         record_change(job, inbox_type_of(message), text_of(message));
         break;
     case INBOX_ATTACH:

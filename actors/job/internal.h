@@ -19,6 +19,7 @@
 #include "actors/job/secret_scan.h"
 #include "actors/job/spending.h"
 #include "actors/job/subagents/subagents.h"
+#include "actors/job/trial/grading.h"
 #include "actors/job/turn/turn.h"
 #include "actors/job/vms/check.h"
 #include "actors/job/vms/vm_upkeep.h"
@@ -58,6 +59,7 @@ struct job {
     struct job_vms vms;
     struct vm_upkeep upkeep;
     struct job_check check;
+    struct job_grading grading;
     struct redacted_writes redacted;
     struct secret_scan secret_scan;
     struct publish_step publish;

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "actors/job/internal.h"
 #include "base/clock.h"
 
@@ -18,10 +20,15 @@ double limits_seconds_used(const struct job_limits *limits)
     return clock_steady() - limits->began;
 }
 
+static double max_seconds(const struct job *job)
+{
+    const cJSON *trial = job->state.base ? job->state.spec.trial : NULL;
+    return MIN(job->agent.limits.seconds, json_number(trial, "seconds", INFINITY));
+}
+
 double limits_seconds_left(const struct job *job)
 {
-    return job->agent.limits.seconds + job->state.seconds_before -
-           limits_seconds_used(&job->limits);
+    return max_seconds(job) + job->state.seconds_before - limits_seconds_used(&job->limits);
 }
 
 void limits_set_deadline(struct job *job)
@@ -49,7 +56,7 @@ static void describe(const struct job *job, enum job_limit limit, struct buf *re
         buf_printf(reason, "the limit of %g turns was reached", job->agent.limits.turns);
         break;
     case REACHED_SECONDS:
-        buf_printf(reason, "the time limit of %g seconds was reached", job->agent.limits.seconds);
+        buf_printf(reason, "the time limit of %g seconds was reached", max_seconds(job));
         break;
     case REACHED_USD:
         spending_describe_limit(job, reason);

@@ -8,6 +8,7 @@
 #include "actors/vm/operations.h"
 #include "store/inbox.h"
 #include "store/job/summary.h"
+#include "store/job/trial.h"
 #include "store/permissions.h"
 
 struct open_work {
@@ -155,10 +156,11 @@ static void record_resume(struct job *job, bool has_more_work)
     job_record(job, EVENT_RESUME, resume);
 }
 
-static void record_resume_to_compact(struct job *job)
+/* Afterwards the job ends as it had before. */
+static void record_resume_for(struct job *job, const char *purpose)
 {
     cJSON *resume = cJSON_CreateObject();
-    json_set_bool(resume, "only_compacts", true);
+    json_set_bool(resume, purpose, true);
     job_record(job, EVENT_RESUME, resume);
 }
 
@@ -176,7 +178,9 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
     else if (has_more_work || resumes)
         record_resume(job, has_more_work);
     else if (job->state.compact_request)
-        record_resume_to_compact(job);
+        record_resume_for(job, "only_compacts");
+    else if (trial_awaits_grade(&job->state))
+        record_resume_for(job, "only_grades");
     job_spec_free(retry_spec);
 }
 

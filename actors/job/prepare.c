@@ -3,6 +3,7 @@
 #include "actors/job/prompt/environment.h"
 #include "actors/job/prompt/prompt.h"
 #include "actors/job/rebase.h"
+#include "actors/job/trial/solver.h"
 #include "actors/vm/params.h"
 
 const struct topic prepare_base_topic = {"take base", base_work_release};
@@ -87,6 +88,8 @@ static void read_project(struct job *job)
 
 static void start_prompt(struct job *job)
 {
+    if (solver_record_prompt(job))
+        return;
     struct prompt_sources *sources = NEW(struct prompt_sources);
     sources->memory_context = tool_calls_memory_context(job, 0);
     sources->policy = cJSON_Duplicate(job->agent.policy, true);
@@ -192,6 +195,7 @@ void prepare_on_base(void *self, struct message *reply)
         json_set_strings(event, "shown", &work->shown);
         job->state.view.base = tree_retain(work->snapshot.tree);
         job_record(job, EVENT_BASE, event);
+        limits_set_deadline(job);
         if (job->agent.has_workspace)
             vms_warm(job);
     }

@@ -10,6 +10,7 @@
 #include "config/resolved_agent.h"
 #include "store/job/spec.h"
 #include "store/job/summary.h"
+#include "store/job/trial.h"
 #include "store/job_access.h"
 
 #define MAX_NAME 32
@@ -72,7 +73,9 @@ static int prepare_for_operator(struct submission *s, const char *id, struct job
         (spec->ref || agent_config_needs_workspace(s->call->config, spec)))
         return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
                          "it names no project");
-    if (local->prepare_run(local, spec->agent, spec->model, err) < 0)
+    bool needs_model = spec->model && !json_bool(s->call->params, "regrade", false);
+    if (needs_model ? local->prepare_run(local, spec->agent, spec->model, err) < 0
+                    : local->prepare_out(local, err) < 0)
         return -1;
     char *out = xformat("%s/%s", local->out, id);
     string_set(&spec->out, out);
@@ -93,7 +96,7 @@ static int build_spec(struct submission *s, const cJSON *line, struct job_spec *
     cJSON_Delete(params);
     if (!is_built)
         return -1;
-    if (s->batch.usd > 0 && spec_check_prices(s->call->config, or_empty(spec->model), err) < 0)
+    if (s->batch.usd > 0 && spec_check_prices(s->call->config, spec->model, err) < 0)
         return -1;
     return call_is_operator(s->call) ? prepare_for_operator(s, id, spec, err) : 0;
 }
@@ -107,12 +110,36 @@ static void keep_stored_job(void *context, const struct batch_job *job)
                                                         .ended_by_budget = job->ended_by_budget};
 }
 
+/* Returns 1 if a trial that has started is to take the spec's grader. Rewards that earlier runs
+ * have given change only on request. */
+static int needs_regrading(const struct submission *s, const struct job_spec *spec,
+                           const struct stored_job *job, struct error *err)
+{
+    if (!trial_grader(spec) || call_asks_for_retry(s->call, job->status))
+        return 0;
+    bool has_ended = job_status_is_final(job->status);
+    if (has_ended && json_bool(s->call->params, "regrade", false))
+        return 1;
+    if (streq(json_string(job->summary, "grader", ""), trial_grader_hash(spec).text))
+        return 0;
+    if (has_ended && json_get(job->summary, "reward"))
+        return error_set(err, ERR_CONFLICT,
+                         "Add --regrade to grade the finished trials again, or choose a new --out.",
+                         "the grader has changed since this task's trials were graded");
+    return 1;
+}
+
 static int choose_action(const struct submission *s, const struct job_spec *spec,
                          const struct stored_job *job, struct batch_change *change,
                          struct error *err)
 {
     bool is_same = job->summary && job_is_same_as_summary(spec, job->summary);
-    if (!job->summary)
+    int regrades = is_same && !job->is_unstarted ? needs_regrading(s, spec, job, err) : 0;
+    if (regrades < 0)
+        return -1;
+    if (regrades)
+        change->action = BATCH_REGRADE;
+    else if (!job->summary)
         change->action = BATCH_CREATE;
     else if (job->is_unstarted)
         change->action = is_same ? BATCH_UPDATE : BATCH_REPLACE;
@@ -142,7 +169,7 @@ static int apply_quotas(struct submission *s, const struct job_spec *spec,
     bool replaces_skipped = change->action == BATCH_REPLACE && job->was_skipped;
     if (change->action != BATCH_CREATE && change->action != BATCH_RETRY && !replaces_skipped)
         return 0;
-    if (call_check_quotas(s->call, or_empty(spec->model), s->queue_space, err) == 0) {
+    if (call_check_quotas(s->call, spec->model, s->queue_space, err) == 0) {
         s->queue_space--;
         return 0;
     }
@@ -173,7 +200,9 @@ static int plan_line(struct submission *s, const cJSON *line, struct error *err)
     change->spec = job_spec_to_text(spec);
     if (is_planned && call_is_operator(s->call) && clone_url)
         free(map_put(&s->call->local->batch_clone_urls, change->id, xstrdup(clone_url)));
-    if (!is_planned)
+    if (!is_planned && json_get(line, "place"))
+        error_context(err, "%s", json_string(line, "place", ""));
+    else if (!is_planned)
         error_context(err, "line %lld", (long long)json_count(line, "line", (int64_t)s->count));
     cJSON_Delete(stored.summary);
     job_spec_free(spec);
@@ -307,6 +336,8 @@ static void list_job(void *context, const struct batch_job *job)
         return;
     cJSON *summary = json_parse_text(job->summary);
     json_set_string(item, "model", json_string(summary, "model", NULL));
+    if (json_get(summary, "is_regrading"))
+        json_set_bool(item, "is_regrading", true);
     if (json_get(json_get(summary, "usage"), "usd"))
         json_set_number(item, "usd", json_number(summary, "usd_of_all_attempts", 0));
     cJSON_Delete(summary);

@@ -62,6 +62,12 @@ cJSON *settings_change_make(const cJSON *given, struct error *err);
 /* uploads.c: checks an "upload" and stores its tree, which it names in the spec. */
 int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,
                    struct error *err);
+/* Fails unless the files have valid paths, and the caller has uploaded them all. */
+int upload_check_files(const struct service_call *call, struct tree *tree, struct error *err);
+
+/* trials.c */
+int trial_to_spec(const struct service_call *call, const cJSON *params, struct job_spec *spec,
+                  struct error *err);
 
 /* memory.c: the caller as the memory store sees them, narrowed by "project" and "user". */
 int memory_user_of(const struct service_call *call, struct memory_user *user, struct error *err);

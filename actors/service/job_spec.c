@@ -7,6 +7,7 @@
 #include "overlay/git/worktree.h"
 #include "store/job/follow_up.h"
 #include "store/job/spec.h"
+#include "store/job/trial.h"
 #include "store/permissions.h"
 
 #define MAX_REF 1000
@@ -233,8 +234,10 @@ static void copy_settings(const struct service_call *call, const cJSON *params,
 
 static int settle_model(const struct service_call *call, struct job_spec *spec, struct error *err)
 {
-    const char *model = call_find_model(call, spec, err);
     struct agent_limits limits;
+    if (trial_solver(spec))
+        return spec_resolve_agent(spec, call->config, NULL, &limits, err);
+    const char *model = call_find_model(call, spec, err);
     if (!model || spec_resolve_agent(spec, call->config, model, &limits, err) < 0)
         return -1;
     return limits.has_usd_amount ? spec_check_prices(call->config, model, err) : 0;
@@ -263,7 +266,8 @@ int job_spec_build(const struct service_call *call, const cJSON *params, struct 
                    char **clone_url, struct error *err)
 {
     if (spec_check_text(json_string(params, "task", ""), "task", err) < 0 ||
-        job_spec_check_instructions(params, err) < 0 || add_settings(params, spec, err) < 0)
+        job_spec_check_instructions(params, err) < 0 || add_settings(params, spec, err) < 0 ||
+        trial_to_spec(call, params, spec, err) < 0)
         return -1;
     copy_settings(call, params, spec);
     int result = call_is_operator(call) ? set_operator_project(call, params, spec, clone_url, err)

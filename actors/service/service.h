@@ -20,6 +20,8 @@ struct local_caller {
      * that a missing API key leaves nothing behind. */
     int (*prepare_run)(struct local_caller *local, const char *agent, const char *model,
                        struct error *err);
+    /* The same for jobs that need no model. */
+    int (*prepare_out)(struct local_caller *caller, struct error *err);
     struct config *config;
     const char *out; /* after prepare_run: the folder for a new job's files, or NULL */
 

@@ -20,6 +20,12 @@
 /* A parsed manifest takes about ten times its size in memory. */
 #define MAX_MANIFEST (64 * MIB)
 
+/* The operator uploads the files of graders and solutions, and has no name. */
+static const char *uploader(const struct service_call *call)
+{
+    return or_empty(call->caller.user);
+}
+
 static int not_a_hash(struct error *err)
 {
     return error_set(err, ERR_USAGE, NULL, "a blob is named by the 64 hex digits of its SHA-256");
@@ -38,7 +44,7 @@ int op_find_missing_blobs(struct service_call *call, struct error *err)
         if (!hash_parse(hex->valuestring, &hashes[at++]))
             result = not_a_hash(err);
     if (result == 0)
-        result = uploads_find(call->store, call->caller.user, hashes, count, sizes, err);
+        result = uploads_find(call->store, uploader(call), hashes, count, sizes, err);
     cJSON *missing = json_set(call->reply, "missing", cJSON_CreateArray());
     for (size_t i = 0; i < count; i++)
         if (sizes[i] < 0)
@@ -166,7 +172,7 @@ int op_put_blobs(struct service_call *call, struct error *err)
     if (param_flag(call, "screen", &screens, err) < 0 ||
         (call->spool && service_spool(call, err) < 0))
         return -1;
-    struct uploads own = uploads_of(call->store, call->caller.user);
+    struct uploads own = uploads_of(call->store, uploader(call));
     struct received body = {.call = call,
                             .size = call->spool ? (size_t)lseek(call->spool, 0, SEEK_CUR)
                                                 : call->data.size,
@@ -195,7 +201,7 @@ static struct tree *read_manifest(const struct service_call *call, const char *h
         not_a_hash(err);
         return NULL;
     }
-    if (uploads_find(call->store, call->caller.user, &hash, 1, &size, err) < 0)
+    if (uploads_find(call->store, uploader(call), &hash, 1, &size, err) < 0)
         return NULL;
     if (size < 0 || (size_t)size > MAX_MANIFEST) {
         error_fill(err, ERR_USAGE, NULL, "the manifest has not been uploaded, or is over 64 MiB");
@@ -234,7 +240,7 @@ static const char *problem_with(struct tree *tree, const struct entry *entry, in
     return entry->mode == MODE_LINK && (!size || size > LIMIT_PATH) ? "is not a valid link" : NULL;
 }
 
-static int check_files(const struct service_call *call, struct tree *tree, struct error *err)
+int upload_check_files(const struct service_call *call, struct tree *tree, struct error *err)
 {
     if (tree->bytes > LIMIT_PROJECT_BYTES)
         return error_set(err, ERR_TOO_LONG, NULL, "a project holds at most 32 GiB");
@@ -242,7 +248,7 @@ static int check_files(const struct service_call *call, struct tree *tree, struc
     int64_t *sizes = xcalloc(tree->count + 1, sizeof *sizes);
     for (size_t i = 0; i < tree->count; i++)
         hashes[i] = tree_at(tree, i)->hash;
-    int result = uploads_find(call->store, call->caller.user, hashes, tree->count, sizes, err);
+    int result = uploads_find(call->store, uploader(call), hashes, tree->count, sizes, err);
     for (size_t i = 0; result == 0 && i < tree->count; i++) {
         const char *problem = problem_with(tree, tree_at(tree, i), sizes[i]);
         if (problem)
@@ -267,8 +273,8 @@ int upload_to_spec(const struct service_call *call, const cJSON *upload, struct 
     struct tree *tree = read_manifest(call, json_string(upload, "manifest", ""), err);
     struct hash saved;
     /* The tree is stored as an upload, so that `reins gc` spares it until a job's log names it. */
-    struct uploads own = uploads_of(call->store, call->caller.user);
-    int result = tree ? check_files(call, tree, err) : -1;
+    struct uploads own = uploads_of(call->store, uploader(call));
+    int result = tree ? upload_check_files(call, tree, err) : -1;
     if (result == 0)
         result = tree_save(tree, &own.blobs, &saved, err);
     if (result == 0)

@@ -79,14 +79,17 @@ static int lock_folder(struct batch *b, struct error *err)
     return result;
 }
 
-int batch_open(struct batch *b, struct client *client, struct error *err)
+int batch_init(struct batch *b, struct client *client, struct error *err)
 {
-    const struct arguments *arguments = client->arguments;
     *b = (struct batch){
         .client = client, .lock = -1, .slots = DEFAULT_SLOTS, .defaults = cJSON_CreateObject()};
-    if (read_flags(b, err) < 0 || batch_file_read(&b->file, arguments->words.items[0],
-                                                  flag_list(arguments, "--only"), err) < 0)
-        return -1;
+    return read_flags(b, err);
+}
+
+int batch_lock_folder(struct batch *b, struct error *err)
+{
+    struct client *client = b->client;
+    const struct arguments *arguments = client->arguments;
     if (!batch_tally(&b->file).jobs)
         return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
                          "no id matches --only");
@@ -138,6 +141,8 @@ static cJSON *submit_params(const struct batch *b)
 {
     cJSON *params = settings_params(b);
     json_set_strings(params, "retry", &b->retry);
+    if (b->regrades)
+        json_set_bool(params, "regrade", true);
     flag_to_param(b->client->arguments, "--share", params);
     json_set(params, "defaults", cJSON_Duplicate(b->defaults, true));
     cJSON *lines = json_set(params, "lines", cJSON_CreateArray());
@@ -197,7 +202,8 @@ static void load_status(struct batch *b, struct batch_line *line, const cJSON *j
     string_set(&line->model, json_string(job, "model", ""));
     line->has_job = true;
     line->is_priced = json_get(job, "usd") != NULL;
-    bool starts_again = line->is_chosen && list_has(&b->retry, job_status_name(status));
+    bool starts_again =
+        line->is_chosen && (b->regrades || list_has(&b->retry, job_status_name(status)));
     if (has_stopped && !starts_again && line->stage != LINE_TO_SUBMIT)
         batch_line_read_result(line, b->client->out);
     if (line->result && line->status == status)
@@ -243,7 +249,7 @@ int batch_load_statuses(struct batch *b, struct error *err)
     }
     cJSON_Delete(reply);
     int result = 0;
-    if (deleted.count && !flag_list(b->client->arguments, "--only")->count)
+    if (deleted.count && !b->regrades && !flag_list(b->client->arguments, "--only")->count)
         result = remove_deleted_lines(b, &deleted, err);
     list_release(&deleted);
     return result;
@@ -259,6 +265,20 @@ void batch_say(struct batch *b, const struct batch_line *line, const char *what,
     }
     buf_putc(&text, '\n');
     console_write(&b->client->context.console, &text);
+}
+
+void batch_say_result(struct batch *b, const struct batch_line *line, const cJSON *result)
+{
+    const char *reason = json_string(result, "reason", NULL);
+    const cJSON *grade = json_get(result, "grade");
+    char *reward = line->has_reward ? xformat("reward %g", line->reward) : NULL;
+    if (reward)
+        batch_say(b, line, reward, json_bool(grade, "timed_out", false) ? "timed out" : reason);
+    else if (grade)
+        batch_say(b, line, "no reward", json_string(grade, "error", NULL));
+    else
+        batch_say(b, line, job_status_name(line->status), reason);
+    free(reward);
 }
 
 /* A terminal has a status line that is redrawn. Elsewhere a line is printed at each save. */
@@ -310,4 +330,22 @@ int batch_save(struct batch *b, struct error *err)
     batch_results_topic.release(results);
     free(results);
     return result;
+}
+
+int batch_run(struct batch *b, struct error *err)
+{
+    if (batch_submit(b, err) < 0) {
+        if (err->kind == ERR_USAGE)
+            batch_remove_unused_folder(b);
+        return -1;
+    }
+    if (batch_load_statuses(b, err) < 0)
+        return -1;
+    b->began = clock_steady();
+    if (client_attend_batch(b->client, b, err) == 0)
+        return batch_save(b, err);
+    struct error save_err;
+    if (batch_save(b, &save_err) < 0)
+        log_failure(LOG_WARN, &save_err, "cannot save the batch's results so far");
+    return -1;
 }

@@ -13,7 +13,8 @@ struct batch {
     struct client *client; /* its `out` is the batch's folder */
     char name[BATCH_NAME_DIGITS + 1];
     bool made_folder;
-    int lock; /* on the folder */
+    bool regrades; /* its chosen trials are only graded again */
+    int lock;      /* on the folder */
     double slots;
     double usd;        /* 0 to keep the batch's limit, if it has one */
     struct list retry; /* the statuses of the jobs that are to start again */
@@ -26,8 +27,12 @@ struct batch {
     bool has_unwritten; /* some job's files could not be written */
 };
 
-/* Reads the flags and the file, and locks the folder. Close the batch in any case. */
-int batch_open(struct batch *b, struct client *client, struct error *err);
+/* Reads the flags. Close the batch in any case. */
+int batch_init(struct batch *b, struct client *client, struct error *err);
+/* Call it once `file` has its lines. */
+int batch_lock_folder(struct batch *b, struct error *err);
+/* Submits the lines, stays with them until they stop or a signal comes, and saves the results. */
+int batch_run(struct batch *b, struct error *err);
 void batch_close(struct batch *b);
 
 /* After a refusal: removes the folder, if this run made it and the service has stored nothing. */
@@ -44,9 +49,11 @@ int batch_load_statuses(struct batch *b, struct error *err);
 /* Prints one line of progress about a job. `detail` may be NULL. */
 void batch_say(struct batch *b, const struct batch_line *line, const char *what,
                const char *detail);
+/* Says how a job has stopped. */
+void batch_say_result(struct batch *b, const struct batch_line *line, const cJSON *result);
 /* Redraws the progress and saves the results, if it is time. If the loop is running, a worker saves
  * them, and its reply on batch_results_topic must be passed to batch_on_saved. */
 void batch_tick(struct batch *b);
 void batch_on_saved(struct batch *b, const struct error *err);
-/* Writes results.jsonl and predictions.jsonl. It blocks. */
+/* Writes results.jsonl and, except for trials, predictions.jsonl. It blocks. */
 int batch_save(struct batch *b, struct error *err);

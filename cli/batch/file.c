@@ -16,6 +16,7 @@ EMBED(embedded_line_schema, "cli/batch/line_schema.json");
 struct reader {
     struct batch_file *file;
     const struct list *only;
+    const struct batch_file_extension *extension;
     cJSON *schema;
     struct list ignored_keys;
     struct error *err;
@@ -28,6 +29,26 @@ static const char *field(const cJSON *item, const char *name, const char *other_
     if (!*text && other_name)
         text = json_string(item, other_name, "");
     return *text ? text : NULL;
+}
+
+static void index_line(struct batch_file *file, const struct batch_line *line)
+{
+    size_t *index = NEW(size_t);
+    *index = (size_t)(line - file->lines);
+    map_put(&file->by_id, line->id, index);
+}
+
+struct batch_line *batch_file_add(struct batch_file *file, const char *id, const cJSON *params)
+{
+    struct batch_line *line = PUSH(file->lines, file->count);
+    *line = (struct batch_line){.number = file->count,
+                                .id = xstrdup(id),
+                                .params = params ? json_text(params) : NULL,
+                                .is_chosen = params != NULL,
+                                .stage = params ? LINE_TO_SUBMIT : LINE_FINISHED,
+                                .status = JOB_QUEUED};
+    index_line(file, line);
+    return line;
 }
 
 static int read_id(struct reader *r, struct batch_line *line, const cJSON *item)
@@ -43,9 +64,7 @@ static int read_id(struct reader *r, struct batch_line *line, const cJSON *item)
     if (earlier)
         return error_set(r->err, ERR_USAGE, "Give each line an id of its own.",
                          "the id \"%s\" is also on line %zu", line->id, earlier->number);
-    size_t *index = NEW(size_t);
-    *index = (size_t)(line - r->file->lines);
-    map_put(&r->file->by_id, line->id, index);
+    index_line(r->file, line);
     return 0;
 }
 
@@ -85,6 +104,8 @@ static int read_params(struct reader *r, struct batch_line *line, const cJSON *i
     if (cJSON_GetArraySize(env))
         json_set(params, "env", cJSON_Duplicate(env, true));
     int result = read_project(r, item, params);
+    if (result == 0 && r->extension)
+        result = r->extension->take(r->extension->context, item, params, r->err);
     line->params = json_text(params);
     cJSON_Delete(params);
     return result;
@@ -196,12 +217,18 @@ static int read_text(struct reader *r, struct buf *text)
 }
 
 int batch_file_read(struct batch_file *file, const char *path, const struct list *only,
-                    struct error *err)
+                    const struct batch_file_extension *extension, struct error *err)
 {
     char *absolute = path_absolute(NULL, path);
-    struct reader r = {
-        .file = file, .only = only, .schema = json_parse_text(embedded_line_schema), .err = err};
+    struct reader r = {.file = file,
+                       .only = only,
+                       .extension = extension,
+                       .schema = json_parse_text(embedded_line_schema),
+                       .err = err};
     struct buf text = {0};
+    cJSON *more = extension ? json_parse_text(extension->properties) : NULL;
+    json_merge(json_get(r.schema, "properties"), more);
+    cJSON_Delete(more);
     file->folder = path_parent(absolute);
     int result = file_read(absolute, GIB, &text, err);
     if (result == 0 && read_text(&r, &text) < 0) {
@@ -229,7 +256,8 @@ void batch_file_release(struct batch_file *file)
 {
     for (size_t i = 0; i < file->count; i++) {
         struct batch_line *line = &file->lines[i];
-        char *texts[] = {line->id, line->params, line->result, line->reason, line->model};
+        char *texts[] = {line->id,     line->params, line->result,
+                         line->reason, line->model,  line->trial};
         for (size_t t = 0; t < COUNT(texts); t++)
             free(texts[t]);
     }

@@ -28,7 +28,7 @@ static void quote_or_null(struct buf *out, const char *text)
         buf_puts(out, "null");
 }
 
-char *batch_line_result_text(const struct batch_line *line)
+static char *job_result_text(const struct batch_line *line)
 {
     if (line->result)
         return xstrdup(line->result);
@@ -49,11 +49,24 @@ char *batch_line_result_text(const struct batch_line *line)
     return buf_detach(&text);
 }
 
+char *batch_line_result_text(const struct batch_line *line)
+{
+    char *result = job_result_text(line);
+    if (!line->trial)
+        return result;
+    char *text =
+        xformat("{%s,%s%s", line->trial, line->result ? "" : "\"reward\":null,", result + 1);
+    free(result);
+    return text;
+}
+
 void batch_line_set_result(struct batch_line *line, const cJSON *result)
 {
     free(line->result);
     line->result = json_text(result);
     line->status = job_status_get(result);
+    line->has_reward = cJSON_IsNumber(json_get(result, "reward"));
+    line->reward = json_number(result, "reward", 0);
 }
 
 void batch_line_set_status(struct batch_line *line, enum job_status status, const char *reason)
@@ -61,6 +74,7 @@ void batch_line_set_status(struct batch_line *line, enum job_status status, cons
     string_set(&line->result, NULL);
     string_set(&line->reason, reason);
     line->status = status;
+    line->has_reward = false;
 }
 
 void batch_line_read_result(struct batch_line *line, const char *folder)
@@ -84,6 +98,7 @@ struct batch_results *batch_results_gather(const struct batch_file *file, const 
         const struct batch_line *line = &file->lines[i];
         if (!line->is_chosen && !line->has_job)
             continue;
+        results->has_trials |= line->trial != NULL;
         list_add(&results->ids, line->id);
         list_add(&results->models, line->model ? line->model : "");
         list_take(&results->lines, batch_line_result_text(line));
@@ -161,5 +176,7 @@ int batch_results_write(void *results, const atomic_bool *cancelled, struct erro
     (void)cancelled;
     if (write_file(results, "results.jsonl", false, err) < 0)
         return -1;
+    if (((const struct batch_results *)results)->has_trials)
+        return 0;
     return write_file(results, "predictions.jsonl", true, err);
 }

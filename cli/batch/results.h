@@ -8,6 +8,7 @@
 struct batch_results {
     char *folder;
     struct list ids, models, lines;
+    bool has_trials; /* then there are no predictions */
 };
 
 extern const struct topic batch_results_topic;

@@ -115,7 +115,8 @@ cJSON *client_job_result(const struct client_job *job)
                                                "uploaded",    "usd_of_all_attempts",
                                                "in_terminal", "attached",
                                                "mode",        "rewound",
-                                               "updated"};
+                                               "updated",     "grader",
+                                               "is_regrading"};
     cJSON *result = cJSON_Duplicate(job->state, true);
     for (size_t i = 0; i < COUNT(from_summary); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, from_summary[i]);

@@ -1,34 +1,12 @@
 #include "cli/batch/batch.h"
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "cli/job_flags.h"
 #include "cli/ui/batch_progress.h"
 
-static int run_jobs(struct batch *b, struct error *err)
-{
-    if (batch_submit(b, err) < 0) {
-        if (err->kind == ERR_USAGE)
-            batch_remove_unused_folder(b);
-        return -1;
-    }
-    if (batch_load_statuses(b, err) < 0)
-        return -1;
-    b->began = clock_steady();
-    if (client_attend_batch(b->client, b, err) == 0)
-        return 0;
-    struct error save_err;
-    if (batch_save(b, &save_err) < 0)
-        log_failure(LOG_WARN, &save_err, "cannot save the batch's results so far");
-    return -1;
-}
-
-static int report(struct batch *b, struct error *err)
+static int report(const struct batch *b)
 {
     const struct arguments *arguments = b->client->arguments;
     struct batch_tally tally = batch_tally(&b->file);
-    if (batch_save(b, err) < 0)
-        return -1;
     if (wants_json(arguments))
         batch_print_json(&b->file);
     else
@@ -41,11 +19,11 @@ static int report(struct batch *b, struct error *err)
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct batch b;
-    int code = batch_open(&b, arguments->client, err);
-    if (code == 0)
-        code = run_jobs(&b, err);
-    if (code == 0)
-        code = report(&b, err);
+    bool has_run = batch_init(&b, arguments->client, err) == 0 &&
+                   batch_file_read(&b.file, arguments->words.items[0],
+                                   flag_list(arguments, "--only"), NULL, err) == 0 &&
+                   batch_lock_folder(&b, err) == 0 && batch_run(&b, err) == 0;
+    int code = has_run ? report(&b) : -1;
     batch_close(&b);
     return code;
 }

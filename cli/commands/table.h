@@ -7,6 +7,7 @@
     X(run)                                                                                         \
     X(acp)                                                                                         \
     X(batch)                                                                                       \
+    X(eval)                                                                                        \
     X(eval_report)                                                                                 \
     X(resume)                                                                                      \
     X(send)                                                                                        \

@@ -44,6 +44,9 @@ struct batch_tally batch_tally(const struct batch_file *file)
         if (!line->is_chosen)
             continue;
         tally.jobs++;
+        tally.trials += line->trial != NULL;
+        tally.graded += line->has_reward;
+        tally.reward_sum += line->has_reward ? line->reward : 0;
         count_status(&tally, line->status);
     }
     return tally;
@@ -56,12 +59,25 @@ static void add_cost(struct buf *out, const struct batch_tally *tally)
         buf_printf(out, ", $%.2f", tally->usd);
 }
 
+static void add_rewards(struct buf *out, const struct batch_tally *tally)
+{
+    size_t ungraded = tally->done + tally->failed - tally->graded;
+    buf_printf(out, "%zu of %zu graded", tally->graded, tally->jobs);
+    if (tally->graded)
+        buf_printf(out, ", mean reward %.2f", tally->reward_sum / (double)tally->graded);
+    if (ungraded)
+        buf_printf(out, ", %zu without a reward", ungraded);
+}
+
 void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_t worked,
                          double seconds)
 {
     size_t left = tally->running + tally->queued;
-    buf_printf(out, "%zu of %zu done, %zu failed, %zu running", tally->done, tally->jobs,
-               tally->failed, tally->running);
+    if (tally->trials)
+        add_rewards(out, tally);
+    else
+        buf_printf(out, "%zu of %zu done, %zu failed", tally->done, tally->jobs, tally->failed);
+    buf_printf(out, ", %zu running", tally->running);
     if (tally->parked)
         buf_printf(out, ", %zu parked", tally->parked);
     add_cost(out, tally);
@@ -113,6 +129,16 @@ void batch_print_table(const struct batch *batch)
     buf_printf(&out, "\n%zu of %zu done, %zu failed", tally.done, tally.jobs, tally.failed);
     add_cost(&out, &tally);
     buf_printf(&out, ". The results are in %s\n", flag_text(arguments, "--out"));
+    print_buf(&out);
+    batch_print_waiting(batch, stdout);
+}
+
+void batch_print_waiting(const struct batch *batch, FILE *to)
+{
+    const struct batch_file *file = &batch->file;
+    const struct arguments *arguments = batch->client->arguments;
+    struct batch_tally tally = batch_tally(file);
+    struct buf out = {0};
     size_t on_server = 0;
     for (size_t i = 0; batch->client->server && i < file->count; i++)
         on_server +=
@@ -126,7 +152,8 @@ void batch_print_table(const struct batch *batch)
     }
     if (waiting)
         buf_printf(&out, "%zu waiting; the same command resumes them.\n", waiting);
-    print_buf(&out);
+    print_text(to, "%s", buf_text(&out));
+    buf_release(&out);
 }
 
 void batch_print_json(const struct batch_file *file)

@@ -107,6 +107,18 @@ static void put_images(const struct transcript *t, struct buf *out, const cJSON 
             style_line(&t->style, out, ANSI_DIM, "  ", json_string(image, "label", ""));
 }
 
+static void put_grade(const struct transcript *t, struct buf *out, const cJSON *grade)
+{
+    char *reward = xformat("%g", json_number(grade, "reward", 0));
+    if (!t->style.is_brief && *json_string(grade, "output", ""))
+        style_line(&t->style, out, ANSI_DIM, "the grader: ", json_string(grade, "output", ""));
+    if (json_get(grade, "reward"))
+        style_line(&t->style, out, ANSI_BOLD, "reward: ", reward);
+    else
+        style_line(&t->style, out, ANSI_YELLOW, "no reward: ", json_string(grade, "error", ""));
+    free(reward);
+}
+
 static void put_notice(const struct transcript *t, struct buf *out, enum event_type type,
                        const cJSON *data)
 {
@@ -126,6 +138,8 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
     else if (type == EVENT_DECISION && json_get(data, "trouble"))
         style_line(&t->style, out, ANSI_YELLOW,
                    "the policy's program failed: ", json_string(data, "trouble", ""));
+    else if (type == EVENT_GRADE && !json_get(data, "grader"))
+        put_grade(t, out, data);
     else if (type == EVENT_NEXT)
         style_line(&t->style, out, ANSI_BOLD, "handed over to the agent ",
                    json_string(data, "agent", ""));

@@ -44,6 +44,9 @@ void state_clear_conversation(struct job_state *state);
 /* fold_rewind.c */
 bool fold_rewind(struct job_state *state, cJSON *data);
 
+/* trial.c */
+bool fold_grade(struct job_state *state, cJSON *data);
+
 /* fold_settings.c */
 bool fold_settings(struct job_state *state, cJSON *data);
 

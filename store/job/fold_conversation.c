@@ -83,6 +83,7 @@ bool fold_reply(struct job_state *state, cJSON *data)
     if (!text_is_blank(buf_text(&text)) && !state->non_answer)
         string_set(&state->answer, text.data);
     buf_release(&text);
+    replace_json(&state->grade, NULL);
     recovery_note_reply(state, data);
     add_entry(state, data);
     state->turns++;

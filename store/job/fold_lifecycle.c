@@ -2,6 +2,7 @@
 #include "store/job/fold.h"
 #include "store/job/settings.h"
 #include "store/job/spec.h"
+#include "store/job/trial.h"
 
 void state_add_warning(struct job_state *state, const char *text)
 {
@@ -100,6 +101,7 @@ bool fold_end(struct job_state *state, cJSON *data)
         state->earlier_end.is_set = false;
     }
     state->ended_by_budget = json_bool(data, "budget", false);
+    state->is_ungradable = json_bool(data, "ungraded", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;
 }
@@ -115,7 +117,7 @@ void state_begin_round(struct job_state *state)
 
 bool fold_resume(struct job_state *state, cJSON *data)
 {
-    if (json_bool(data, "only_compacts", false)) {
+    if (json_bool(data, "only_compacts", false) || json_bool(data, "only_grades", false)) {
         state->earlier_end.is_set = true;
         state->earlier_end.by_budget = state->ended_by_budget;
         state->earlier_end.status = state->status;
@@ -138,6 +140,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     state->seconds_before = 0;
     state->inbox_done = 0;
     settings_detach(&state->spec);
+    trial_keep_only_vm(&state->spec);
     drop_warnings(state, SCAN_FAILED);
     saved_work_begin_round(&state->saved_work);
     cJSON_Delete(state->published);

@@ -70,6 +70,7 @@ bool fold_rewind(struct job_state *state, cJSON *data)
     if (!json_get(data, "passed"))
         state->check_status = CHECK_NOT_RUN;
     state->needs_task = json_bool(data, "needs_task", false);
+    replace_json(&state->grade, NULL);
     state->was_rewound = true;
     return false;
 }

@@ -60,6 +60,8 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
 
 bool fold_base(struct job_state *state, cJSON *data)
 {
+    if (json_get(state->spec.trial, "seconds") && !state->base)
+        state->seconds_before = json_number(data, "seconds", 0);
     if (state->base && json_get(data, "moved_to")) {
         move_to_new_base(state, json_get(data, "moved_to"));
         fold_sandboxes_on_new_base(state, json_bool(data, "denies_more", false));

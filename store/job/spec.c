@@ -15,6 +15,7 @@
 #include "config/resolved_agent.h"
 #include "overlay/git/repository.h"
 #include "store/job/summary.h"
+#include "store/job/trial.h"
 #include "store/job/usage.h"
 
 int spec_check_id(const char *id, struct error *err)
@@ -253,12 +254,14 @@ cJSON *spec_start_event(const struct job_spec *spec, const struct config *config
 {
     const cJSON *model = config_entry(config, "models", or_empty(spec->model));
     struct job_spec started = *spec; /* borrows the other fields */
-    started.model_name = (char *)json_string(model, "model", "replay");
+    started.model_name =
+        (char *)json_string(model, "model", or_default(trial_solver(spec), "replay"));
     started.fingerprint = job_fingerprint(spec);
     started.attempt = attempt;
     cJSON *start = job_spec_to_json(&started);
     struct usage none = {0};
-    usage_price(&none, model);
+    if (!trial_solver(spec))
+        usage_price(&none, model);
     json_set(start, "usage", usage_to_json(&none));
     free(started.fingerprint);
     return start;

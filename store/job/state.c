@@ -45,6 +45,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
+    cJSON_Delete(state->grade);
     view_release(&state->view);
     state_clear_rounds(state);
     forget_earlier_bases(state);
@@ -144,6 +145,8 @@ static fold_function *fold_of(enum event_type type)
         return fold_secrets;
     case EVENT_CHECK:
         return fold_check;
+    case EVENT_GRADE:
+        return fold_grade;
     case EVENT_OVERFLOW:
         return fold_overflow;
     case EVENT_COMPACT_REQUEST:

@@ -73,6 +73,8 @@ struct job_state {
     struct earlier_base *earlier_bases; /* oldest first */
     size_t earlier_base_count;
     bool was_rewound, was_rewound_before_base;
+    cJSON *grade;         /* of a trial: the "grade" event for its present work, or NULL */
+    bool is_ungradable;   /* it has ended in a way that says nothing about the model */
     bool needs_task;      /* the task was undone, and the next message from a person replaces it */
     struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */

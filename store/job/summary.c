@@ -11,6 +11,7 @@
 #include "store/batches.h"
 #include "store/job/checks.h"
 #include "store/job/settings.h"
+#include "store/job/trial.h"
 
 char *job_fingerprint(const struct job_spec *spec)
 {
@@ -21,6 +22,7 @@ char *job_fingerprint(const struct job_spec *spec)
         json_quote(&all, or_empty(fields[i]));
     if (spec->images)
         json_print(&all, spec->images);
+    trial_describe_work(&all, spec);
     struct hash hash = hash_of(all.data, all.size);
     buf_resize(&all, 0);
     buf_putc(&all, '[');
@@ -91,6 +93,7 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set_number(result, "attempt", (double)MAX(state->spec.attempt, 1));
     json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
     json_set_string(result, "pr_url", json_string(state->published, "url", NULL));
+    trial_add_reward(result, state);
     cJSON *question = result_question(state);
     if (question)
         json_set(result, "approval", question);
@@ -115,6 +118,10 @@ cJSON *result_summary(const struct job_state *state, const char *key)
         json_set_string(summary, "attached", settings_attached(&state->spec));
     if (settings_is_plan_mode(&state->spec))
         json_set_string(summary, "mode", "plan");
+    if (trial_grader(&state->spec))
+        json_set_string(summary, "grader", trial_grader_hash(&state->spec).text);
+    if (state->earlier_end.is_set && trial_grader(&state->spec))
+        json_set_bool(summary, "is_regrading", true);
     json_set_string(summary, "config", state->spec.config);
     json_set_string(summary, "fingerprint", state->spec.fingerprint);
     json_set_number(summary, "usd_of_all_attempts", state->earlier_usd + state->usage.usd);
@@ -295,6 +302,7 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
         json_set_strings(result, "saved", &saved);
     const cJSON *withheld = json_get(state->base, "withheld");
     json_set(result, "withheld", withheld ? cJSON_Duplicate(withheld, true) : cJSON_CreateArray());
+    trial_add_grade(result, state);
     set_workflows(result, state, blobs);
     set_warnings(result, state, blobs);
     list_release(&saved);

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.cloud import Cloud
+from tests.support.evaluation import Evaluation
 from tests.support.harness import Reins
 from tests.support.postgres import Database
 from tests.support.server import Server
@@ -135,3 +136,8 @@ def chats(request, reins):
     opened = Chats(reins)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def evaluation(reins):
+    return Evaluation(reins)

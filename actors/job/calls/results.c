@@ -4,6 +4,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
 #include "actors/job/project/snapshot_project.h"
+#include "actors/job/trial/solver.h"
 #include "actors/job/vms/dropped.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
@@ -30,6 +31,7 @@ static void record(struct job *job, const struct open_call *call, cJSON *result,
     json_set_string(result, "text", capped.data);
     buf_release(&clean);
     buf_release(&capped);
+    solver_note_result(job, result);
     job_record(job, EVENT_RESULT, result);
 }
 

@@ -1,6 +1,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
 #include "store/job/summary.h"
+#include "store/job/trial.h"
 
 struct subagent *subagents_find(const struct job_subagents *subagents, uint32_t number)
 {
@@ -54,6 +55,7 @@ static struct job_spec *spec_for(const struct job *job, const struct subagent_re
     string_set(&spec->after, NULL);
     string_set(&spec->first_agent, NULL);
     spec->tries = 0;
+    trial_keep_only_vm(spec);
     cJSON_Delete(spec->settings);
     spec->settings = NULL;
     string_set(&spec->task, request->task);

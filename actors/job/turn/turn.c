@@ -4,6 +4,7 @@
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
+#include "actors/job/trial/solver.h"
 #include "actors/job/turn/messages.h"
 #include "actors/job/turn/model_choice.h"
 #include "actors/job/turn/non_answer.h"
@@ -12,6 +13,7 @@
 #include "actors/job/turn/requested_compaction.h"
 #include "actors/model/dialect.h"
 #include "actors/model/model.h"
+#include "base/clock.h"
 
 #define MAX_EMPTY_SUMMARIES 3
 #define MAX_CALL_ID 64
@@ -51,6 +53,7 @@ static void send_request(struct job *job, actor_id model)
     struct model_call *call = NEW(struct model_call);
     call->turn = job->state.turns;
     call->may_cause_500 = job->state.recovery.tried && job->state.recovery.failures;
+    turn->asked_at = clock_steady();
     live_forget_reply(&job->live);
     if (asks_for_summary(turn)) {
         compaction_write_request(&call->request, model_of(job), &job->state, &turn->shrink);
@@ -108,7 +111,8 @@ void turn_ask_model(struct job *job)
 {
     const struct job_state *state = &job->state;
     actor_id model = actor_map_get(&job->services->models, state->model);
-    if (client_calls_list_tools(job) || plan_mode_tell_model(job) || messages_tell_date(job))
+    if (solver_take_turn(job) || client_calls_list_tools(job) || plan_mode_tell_model(job) ||
+        messages_tell_date(job))
         return;
     if (!model)
         park_for_missing_model(job);
@@ -195,6 +199,25 @@ static void count_failed_attempt(struct job *job, const cJSON *usage)
     job_advance(job);
 }
 
+/* A provider's failures must not use up a trial's time, which would count against the model. */
+static void announce_failure(struct job *job, const char *warning)
+{
+    live_announce_trouble(job, warning);
+    if (!job->state.spec.trial)
+        return;
+    job->turn.is_clock_stopped = true;
+    limits_clear_deadline(job);
+}
+
+static void restart_clock(struct job *job)
+{
+    if (!job->turn.is_clock_stopped)
+        return;
+    job->turn.is_clock_stopped = false;
+    limits_refund_seconds(&job->limits, clock_steady() - job->turn.asked_at);
+    limits_set_deadline(job);
+}
+
 void turn_on_model_event(void *self, struct message *note)
 {
     struct job *job = self;
@@ -202,7 +225,7 @@ void turn_on_model_event(void *self, struct message *note)
     if (event->wasted_usage)
         count_failed_attempt(job, event->wasted_usage);
     else if (event->warning)
-        live_announce_trouble(job, event->warning);
+        announce_failure(job, event->warning);
     else if (asks_for_summary(&job->turn))
         return;
     else if (event->thinking)
@@ -241,12 +264,13 @@ static void make_ids_unique(const struct job_state *state, cJSON *reply)
     map_release(&in_reply, NULL);
 }
 
-/* Returns false if there is no fallback model left to try. */
+/* Returns false if there is no fallback model left to try. A trial measures one model, so it has
+ * none. */
 static bool fall_back(struct job *job, const struct error *err)
 {
     const char *next = json_string(model_of(job), "fallback", NULL);
     list_add(&job->turn.failed_models, job->state.model);
-    if (!next || list_has(&job->turn.failed_models, next))
+    if (!next || job->state.spec.trial || list_has(&job->turn.failed_models, next))
         return false;
     log_failure(LOG_WARN, err, "switching from the model %s to %s", job->state.model, next);
     cJSON *change = model_choice_event(job, next);
@@ -318,6 +342,7 @@ void turn_on_model_reply(void *self, struct message *reply)
     struct model_call *call = reply->body;
     size_t size = request_estimated_size(&call->request);
     job_received(job, reply);
+    restart_clock(job);
     spending_charge(job, json_get(call->reply, "usage"), true);
     if (!asks_for_summary(&job->turn)) {
         job->turn.body = call->request;

@@ -16,6 +16,8 @@ struct job_turn {
     struct refused_request *refusal; /* of the last request, until recovery has acted on it */
     unsigned empty_summaries;        /* in a row */
     struct list failed_models;       /* that were unavailable since the last reply */
+    double asked_at;
+    bool is_clock_stopped; /* in a trial, from a failed attempt until the reply */
 };
 
 /* Sends the request, or first takes one step that has to come before that. */

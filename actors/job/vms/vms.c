@@ -256,12 +256,14 @@ static void finish_scan(struct job *job, const char *vm_name, const struct vm_ca
 void vms_on_reply(void *self, struct message *reply)
 {
     struct job *job = self;
-    const struct vm_call *call = reply->body;
+    struct vm_call *call = reply->body;
     const char *vm_name = vms_name_of(&job->vms, reply->from);
     if (call->purpose == PURPOSE_READ_WORKDIR)
         prepare_on_workdir(job, reply);
     else if (!job_received(job, reply))
         return;
+    else if (check_is_vm(&job->check, reply->from) && job->grading.is_running)
+        grading_finish(job, call, reply->err);
     else if (check_is_vm(&job->check, reply->from))
         check_finish(job, call, reply->err);
     else if (vm_name)

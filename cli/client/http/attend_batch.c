@@ -46,7 +46,7 @@ static int download(struct batch *b, struct batch_line *line, struct client_job 
         batch_say(b, line, "its files were not written", err->cause);
     }
     b->worked++;
-    batch_say(b, line, job_status_name(line->status), json_string(job->state, "reason", NULL));
+    batch_say_result(b, line, job->state);
     return 0;
 }
 

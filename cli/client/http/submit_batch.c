@@ -69,7 +69,10 @@ static int check_lines(const struct batch_upload *u, struct error *err)
             json_set_string(line, "agent", json_string(defaults, "agent", ""));
         if (refuse_vm_settings(line, err) < 0 || resolve_project(u, line, err) < 0 ||
             http_check_submit(u->me, line, err) < 0 || check_has_project(u, line, err) < 0) {
-            error_context(err, "line %lld", (long long)json_count(line, "line", 0));
+            if (json_get(line, "place"))
+                error_context(err, "%s", json_string(line, "place", ""));
+            else
+                error_context(err, "line %lld", (long long)json_count(line, "line", 0));
             err->kind = ERR_USAGE;
             return -1;
         }
@@ -121,7 +124,9 @@ static cJSON *make_page(const struct batch_upload *u, const cJSON **next, bool i
     cJSON *lines = json_set(page, "lines", cJSON_CreateArray());
     json_set_bool(page, "dry_run", is_dry_run);
     for (size_t count = 0, size = 0; *next && count < PAGE_LINES; count++) {
-        size += strlen(json_string(*next, "task", ""));
+        char *text = json_text(*next);
+        size += strlen(text);
+        free(text);
         if (count && size > PAGE_BYTES)
             break;
         cJSON_AddItemToArray(lines, cJSON_Duplicate(*next, true));

@@ -66,14 +66,16 @@ static void request_job(struct batch_run *run, const struct batch_line *line)
     const char *out = run->batch->client->out;
     char *spec = map_remove(&run->caller->batch_specs, line->id);
     struct job_request *request = NEW(struct job_request);
-    *request = (struct job_request){
-        .key = batch_job_key(&run->record, line->id),
-        .spec = job_spec_from_text(spec),
-        .clone_url = map_remove(&run->caller->batch_clone_urls, line->id),
-        .out = path_join(out, line->id),
-        .skip = xstrdup(out),
-        .options = {.files = JOB_FILES_REFRESH, .must_exist = true, .resumes_after_budget = true},
-        .budget = run->budget};
+    *request =
+        (struct job_request){.key = batch_job_key(&run->record, line->id),
+                             .spec = job_spec_from_text(spec),
+                             .clone_url = map_remove(&run->caller->batch_clone_urls, line->id),
+                             .out = path_join(out, line->id),
+                             .skip = xstrdup(out),
+                             .options = {.files = JOB_FILES_REFRESH,
+                                         .must_exist = true,
+                                         .resumes_after_budget = !run->batch->regrades},
+                             .budget = run->budget};
     list_extend(&request->retry, &run->batch->retry);
     actor_ask(run->context->self, run->scheduler, &job_run, request);
     run->requested++;
@@ -141,8 +143,7 @@ static void note_result(struct batch *b, struct batch_line *line, const struct j
     if (request->unwritten)
         batch_say(b, line, "its files were not written", request->unwritten);
     if (request->did_work)
-        batch_say(b, line, job_status_name(line->status),
-                  json_string(request->result, "reason", NULL));
+        batch_say_result(b, line, request->result);
 }
 
 static void on_job_stopped(struct batch_run *run, const struct message *reply)

@@ -27,15 +27,20 @@ static int load_config(struct local_caller *caller, const char *fallback, struct
     return context_load_config(&client_of(caller)->context, fallback, err);
 }
 
+static int prepare_out(struct local_caller *caller, struct error *err)
+{
+    struct client *client = client_of(caller);
+    int result = client_make_out(client, err);
+    caller->out = client->out;
+    return result;
+}
+
 static int prepare_run(struct local_caller *caller, const char *agent, const char *model,
                        struct error *err)
 {
-    struct client *client = client_of(caller);
-    if (context_start_models(&client->context, agent, model, err) < 0 ||
-        client_make_out(client, err) < 0)
+    if (context_start_models(&client_of(caller)->context, agent, model, err) < 0)
         return -1;
-    caller->out = client->out;
-    return 0;
+    return prepare_out(caller, err);
 }
 
 static int begin_call(struct client *client, struct service_call *call, struct error *err)
@@ -254,6 +259,7 @@ struct client *local_client_new(void)
     local->client.transport = &transport;
     local->caller = (struct local_caller){.load_config = load_config,
                                           .prepare_run = prepare_run,
+                                          .prepare_out = prepare_out,
                                           .config = &local->client.context.config};
     return &local->client;
 }

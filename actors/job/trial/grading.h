@@ -1,0 +1,27 @@
+/* Grades a trial, after the job's own VMs have ended and before its "end" event. The grader gets a
+ * VM of its own, which has none of the job's processes and is not saved. Nothing of the grader
+ * enters the conversation. */
+#pragma once
+#include "actors/job/trial/reward.h"
+
+struct job;
+
+struct job_grading {
+    bool is_running; /* its VM is then the check's */
+    bool needs_saved_state;
+    char mark[REWARD_MARK_SIZE];
+    double began;
+};
+
+/* Whether the way in which the job is ending says something about the model. */
+bool grading_is_possible(const struct job *job);
+/* Starts the grader and returns true, unless there is nothing to grade. */
+bool grading_start(struct job *job);
+/* Records the outcome, and destroys the VM. */
+void grading_finish(struct job *job, struct vm_call *call, const struct error *err);
+/* Records the new grader that an INBOX_REGRADE has. */
+void grading_record_grader(struct job *job, const char *text);
+
+/* Returns the changes that put a step's files into the view, in place of all that is in their way.
+ */
+struct tree *trial_step_changes(const struct view *view, const cJSON *step);

@@ -1,0 +1,11 @@
+/* Runs a grader's script so that its reward comes back with its output, and reads that. */
+#pragma once
+#include "actors/vm/vm.h"
+
+#define REWARD_MARK_SIZE 17
+
+/* `mark` is a random text, which the job's own code cannot have printed beforehand. */
+char *reward_script(const cJSON *grader, const char *mark);
+/* Returns the data of the "grade" event for a grader that has run. It shortens the call's output.
+ */
+cJSON *reward_read(const cJSON *grader, const char *mark, struct vm_call *call);
