@@ -32,6 +32,14 @@ static void add_list(struct buf *out, const char *label, const cJSON *items)
     }
 }
 
+static void add_reward(struct buf *out, const cJSON *job)
+{
+    const char *error = json_string(json_get(job, "grade"), "error", NULL);
+    char *text = error ? xformat("none: %s", error) : xformat("%g", json_number(job, "reward", 0));
+    add_field(out, "reward", json_get(job, "grade") ? text : NULL);
+    free(text);
+}
+
 static void print_job(const cJSON *job)
 {
     struct buf out = {0}, tally = {0};
@@ -51,6 +59,7 @@ static void print_job(const cJSON *job)
     add_field(&out, "usage", tally.data);
     add_field(&out, "check", checks_outcome(job));
     add_list(&out, "", json_get(json_get(job, "check"), "commands"));
+    add_reward(&out, job);
     add_list(&out, "changed", json_get(job, "changed"));
     add_list(&out, "left out", json_get(job, "left_out"));
     add_list(&out, "warnings", json_get(job, "warnings"));

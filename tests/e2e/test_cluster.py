@@ -272,3 +272,22 @@ def test_a_batchs_spending_on_one_server_counts_on_another(reins, servers):
     there.ask("PUT", "/v1/batches/b", {"lines": lines, "usd": 1}, 200)
     there.wait("b-4", status="limit")
     assert len(reins.model.requests) == 3
+
+
+@pytest.mark.long
+def test_an_evaluation_survives_a_server_that_dies_while_it_grades(reins, servers, evaluation):
+    reins.model.script = by_turn(write("answer", "forty-two\n"), "Done.")
+    blocks = "touch ~/grading; until [ -e ~/go ]; do sleep 0.05; done; cmp answer expected"
+    evaluation.tasks({"grade": {"files": "./hidden", "run": blocks}})
+    reins.env.update(REINS_TOKEN=servers.user("ann").token, REINS_SERVER=servers[0].url)
+    first = evaluation.start()
+    wait_for(lambda: list(reins.folder.glob("**/home/grading")))
+    (old,) = reins.folder.glob("**/home/grading")
+    first.kill()
+    servers[0].kill()
+    reins.env["REINS_SERVER"] = servers[1].start().url
+    second = evaluation.start()
+    (new,) = wait_for(lambda: set(reins.folder.glob("**/home/grading")) - {old})
+    new.with_name("go").touch()
+    second.finish(0)
+    assert evaluation.rewards == [1] and len(reins.model.requests) == 2

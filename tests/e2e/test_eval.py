@@ -104,6 +104,7 @@ def test_the_model_never_sees_the_grader_or_the_solution(reins, transport, evalu
     assert len(reins.model.requests) == 3
     assert "forty-two" not in everything_sent(reins) and "grader-out" not in everything_sent(reins)
     assert "reward: 0" in reins("logs", job["key"]).out
+    assert "\nreward    0\n" in reins("show", job["key"]).out
 
 
 def test_trials_share_no_memory_and_publish_nothing(reins, evaluation):

@@ -7,6 +7,9 @@ from functools import cache
 
 from tests.support.harness import BINARY, ROOT
 
+# Calls of the tests' support code that run a command.
+DRIVERS = {"chats.open": "chat", "evaluation.run": "eval"}
+
 
 @cache
 def helps():
@@ -41,6 +44,8 @@ def commands_in(function, helpers):
         called = ast.unparse(node.func)
         if called in ("reins", "reins.start"):
             yield tuple(getattr(word, "value", None) for word in node.args[:2])
+        elif called in DRIVERS:
+            yield (DRIVERS[called],)
         elif called in helpers:
             rest = {name: helper for name, helper in helpers.items() if name != called}
             yield from commands_in(helpers[called], rest)
@@ -63,4 +68,5 @@ def test_every_command_of_the_service_has_a_test_through_both_transports():
             if name.startswith("test_") and (is_all or takes_transport(test)):
                 for words in commands_in(test, functions):
                     tested |= {" ".join(map(str, words[:count])) for count in (1, 2)}
-    assert service_commands() - tested == set()
+    # The suites tests/acp and tests/mcp drive these two through both, with the official clients.
+    assert service_commands() - tested <= {"acp", "mcp"}
