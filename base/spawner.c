@@ -200,6 +200,16 @@ static void kill_child(struct child *child)
     close_fd(&child->handle);
 }
 
+/* A byte on the handle asks for SIGINT. Anything else means that it has been closed. */
+static void serve_handle(struct child *child)
+{
+    char byte;
+    if (recv(child->handle, &byte, 1, MSG_DONTWAIT) != 1)
+        kill_child(child);
+    else if (child->pid > 1)
+        kill(child->pid, SIGINT);
+}
+
 static void reap(int signals)
 {
     struct signalfd_siginfo info;
@@ -237,7 +247,7 @@ static _Noreturn void serve(int socket)
         poll(watch, count + 2, -1);
         for (size_t i = 0; i < count; i++)
             if (watch[i].revents)
-                kill_child(&children[i]);
+                serve_handle(&children[i]);
         if (watch[count].revents)
             reap(signals);
         if (watch[count + 1].revents)
@@ -408,4 +418,9 @@ void spawn_io_release(struct spawn_io *io)
 {
     buf_release(&io->output);
     buf_release(&io->errors);
+}
+
+void spawn_interrupt(int handle)
+{
+    send(handle, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

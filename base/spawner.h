@@ -39,6 +39,8 @@ bool spawner_is_alive(void);
  * the child's wait status can be read as an int. Closing it kills the child, unless it is
  * detached. */
 int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct error *err);
+/* Sends SIGINT to the child with this descriptor, if it is still running. */
+void spawn_interrupt(int handle);
 
 struct spawn_io {
     const char *input;

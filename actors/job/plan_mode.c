@@ -25,7 +25,8 @@ bool plan_mode_tell_model(struct job *job)
     if (is_on) {
         buf_puts(&text, "Plan mode is on. Read, search and run commands to understand the task, "
                         "but change nothing: edits are refused, and what a command changes in the "
-                        "workspace is undone. ");
+                        "workspace is undone. Commits, ignored files and background processes "
+                        "are not undone, so leave none. ");
         buf_puts(&text, settings_attached(&job->state.spec)
                             ? "When you have a plan, call " PROPOSE_PLAN_TOOL "."
                             : "Give what you found, and your plan, as your final reply.");

@@ -113,13 +113,36 @@ static int post_message_settings(struct service_call *call, struct error *err)
     return given ? post_settings(call, given, err) : 0;
 }
 
+/* Returns 1 if the job has not ended, or is about to begin again; 0 if not; or -1. Without a server
+ * it keeps its status until a process reads its message, so the status is read after the inbox. */
+static int has_work(struct service_call *call, struct error *err)
+{
+    if (!job_status_is_final(job_status_get(call->job)))
+        return 1;
+    cJSON *inbox = cJSON_CreateArray();
+    const cJSON *message;
+    int result = store_inbox_list(call->store, service_job_key(call), inbox, err);
+    cJSON_ArrayForEach(message, inbox) {
+        enum inbox_type type = inbox_type_of(message);
+        if (result == 0 && (type == INBOX_SEND || type == INBOX_SEND_IMAGES))
+            result = 1;
+    }
+    cJSON_Delete(inbox);
+    if (result != 0)
+        return result;
+    cJSON *now = access_get_job(call->store, call->caller.user, service_job_key(call), err);
+    result = now ? !job_status_is_final(job_status_get(now)) : -1;
+    cJSON_Delete(now);
+    return result;
+}
+
 /* A job that has ended takes its settings with the next message. */
 int op_change_settings(struct service_call *call, struct error *err)
 {
     if (refuse_subagent(call, "Attach to that job.", err) < 0)
         return -1;
-    if (!job_status_is_final(job_status_get(call->job)) &&
-        post_settings(call, call->params, err) < 0)
+    int is_needed = has_work(call, err);
+    if (is_needed < 0 || (is_needed && post_settings(call, call->params, err) < 0))
         return -1;
     return op_get_job(call, err);
 }
@@ -197,7 +220,10 @@ int op_rewind(struct service_call *call, struct error *err)
 
 int op_cancel(struct service_call *call, struct error *err)
 {
-    if (!job_status_is_final(job_status_get(call->job)) &&
+    int is_needed = has_work(call, err);
+    if (is_needed < 0)
+        return -1;
+    if (is_needed &&
         (prepare_to_deliver(call, false, err) < 0 || post(call, NULL, INBOX_CANCEL, "", err) < 0))
         return -1;
     return op_get_job(call, err);

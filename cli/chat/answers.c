@@ -65,13 +65,31 @@ void answers_ask(struct chat *chat, const cJSON *approval)
     buf_release(&text);
 }
 
+struct answering {
+    struct chat *chat;
+    char *reason;
+};
+
+/* Somebody else may have answered first. */
+static void on_answered(void *context, const cJSON *reply, const struct error *err)
+{
+    struct answering *answering = context;
+    chat_on_call_done(answering->chat, reply, err);
+    if (err && *answering->reason && answering->chat->editor)
+        editor_offer(answering->chat->editor, answering->reason);
+    free(answering->reason);
+    free(answering);
+}
+
 static void send_answer(struct chat *chat, enum operation operation, const char *reason)
 {
+    struct answering *answering = NEW(struct answering);
     cJSON *params = cJSON_CreateObject();
+    *answering = (struct answering){chat, xstrdup(reason)};
     json_set_string(params, "id", json_string(chat->approval, "id", ""));
     if (*reason)
         json_set_string(params, "reason", reason);
-    session_call(chat->session, operation, params, chat_on_call_done, chat);
+    session_call(chat->session, operation, params, on_answered, answering);
     answers_forget(chat);
 }
 

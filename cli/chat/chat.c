@@ -47,10 +47,39 @@ void chat_keep_job(struct chat *chat, const cJSON *job)
         string_set(&chat->folder, project);
 }
 
+static void take_line(struct chat *chat, const char *typed, const char *text);
+
+void chat_cancel_move(struct chat *chat)
+{
+    chat->is_moving = false;
+    if (chat->held_texts.count)
+        screen_print(&chat->screen, NULL, "What you entered after that was not sent.");
+    for (size_t i = 0; chat->editor && i < chat->held_texts.count; i++)
+        editor_offer(chat->editor, chat->held_texts.items[i]);
+    list_release(&chat->held_typed);
+    list_release(&chat->held_texts);
+}
+
+/* A line may begin another move, and the rest then wait again. */
+static void finish_move(struct chat *chat)
+{
+    struct list typed = chat->held_typed, texts = chat->held_texts;
+    chat->held_typed = (struct list){0};
+    chat->held_texts = (struct list){0};
+    chat->is_moving = false;
+    for (size_t i = 0; i < typed.count; i++)
+        take_line(chat, typed.items[i], texts.items[i]);
+    list_release(&typed);
+    list_release(&texts);
+}
+
 static void on_event(void *context, const struct event *event, const cJSON *data)
 {
     struct chat *chat = context;
     bool is_quiet = event->seq && event->seq <= chat->quiet_until;
+    chat->unread_since = 0;
+    if (event->type == EVENT_TRIED || event->type == EVENT_REPLY)
+        chat->has_unshown_answer = event->type == EVENT_TRIED && !is_quiet;
     if (event->type == EVENT_ANSWER)
         answers_forget(chat);
     if (event->type == EVENT_WARNING)
@@ -83,12 +112,19 @@ static void on_stopped(void *context, const cJSON *job, const struct error *err)
     }
     if (err && session_job(chat->session))
         screen_print(&chat->screen, ANSI_DIM, "/resume tries again.");
+    if (session_job(chat->session) || (err && err->kind == ERR_CONFLICT))
+        string_set(&chat->first_id, NULL);
     if (!session_job(chat->session) && chat->task)
         editor_offer(chat->editor, chat->task);
     string_set(&chat->task, NULL);
     list_release(&chat->echoed);
     chat->is_interrupting = false;
     chat->has_nothing_to_report = false;
+    chat->unread_since = 0;
+    if (job)
+        finish_move(chat);
+    else
+        chat_cancel_move(chat);
 }
 
 static void write_progress(void *context, const char *text)
@@ -140,6 +176,8 @@ void chat_start_over(struct chat *chat)
 {
     struct buf way_back = {0};
     bool is_in_plan_mode = session_is_in_plan_mode(chat->session);
+    if (session_job(chat->session))
+        string_set(&chat->first_id, NULL);
     add_way_back(&way_back, chat);
     buf_trim(&way_back);
     screen_print_exactly(&chat->screen, ANSI_DIM, buf_text(&way_back));
@@ -153,9 +191,11 @@ void chat_start_over(struct chat *chat)
     chat->job = NULL;
     chat->quiet_until = 0;
     chat->is_interrupting = false;
+    chat->unread_since = 0;
     rewind_points_release(&chat->points);
     string_set(&chat->progress_status, NULL);
     list_release(&chat->queued);
+    list_release(&chat->echoed);
     buf_release(&chat->shell_log);
 }
 
@@ -164,8 +204,12 @@ static void on_opened(void *context, const cJSON *job, const struct error *err)
     struct chat *chat = context;
     if (job) {
         chat_keep_job(chat, job);
+        /* One that is not working stops as soon as its log has been read. */
+        if (chat->editor && !job_status_is_final(job_status_get(job)))
+            finish_move(chat);
     } else if (session_job(chat->session)) {
         chat_print_error(chat, err);
+        chat_cancel_move(chat);
     } else {
         chat->failure = *err;
         chat_quit(chat);
@@ -175,6 +219,7 @@ static void on_opened(void *context, const cJSON *job, const struct error *err)
 void chat_open(struct chat *chat, const char *name, int64_t quiet_until)
 {
     chat->quiet_until = quiet_until;
+    chat->is_moving = true;
     session_open(chat->session, name, 0, on_opened, chat);
 }
 
@@ -184,15 +229,27 @@ void chat_quit(struct chat *chat)
         editor_stop(chat->editor);
 }
 
+static void on_cancel_sent(void *context, const cJSON *reply, const struct error *err)
+{
+    struct chat *chat = context;
+    chat_on_call_done(chat, reply, err);
+    chat->is_interrupting &= !err;
+}
+
 /* Returns false if there is nothing to interrupt. */
 static bool interrupt(struct chat *chat)
 {
+    if (chat->held_texts.count) {
+        chat_cancel_move(chat);
+        chat->is_moving = true;
+        return true;
+    }
     if (session_cancel_command(chat->session))
         return true;
     if (!session_is_working(chat->session) && !chat->approval)
         return false;
     if (!chat->is_interrupting)
-        session_call(chat->session, OP_CANCEL, NULL, chat_on_call_done, chat);
+        session_call(chat->session, OP_CANCEL, NULL, on_cancel_sent, chat);
     answers_forget(chat);
     chat->is_interrupting = true;
     return true;
@@ -229,6 +286,20 @@ static void on_key(void *context, enum editor_key key)
     }
 }
 
+static void take_line(struct chat *chat, const char *typed, const char *text)
+{
+    if (chat->is_moving) {
+        list_add(&chat->held_typed, typed);
+        list_add(&chat->held_texts, text);
+    } else if (slash_is_command(typed)) {
+        slash_run(chat, text);
+    } else if (*typed == '!') {
+        subcommand_run_in_sandbox(chat, text + 1);
+    } else {
+        messages_send(chat, typed, text);
+    }
+}
+
 static void on_line(void *context, const char *typed, const char *text)
 {
     struct chat *chat = context;
@@ -237,14 +308,10 @@ static void on_line(void *context, const char *typed, const char *text)
     chat->quits_until = 0;
     if (text_is_blank(text))
         return;
-    if (slash_is_command(typed))
-        slash_run(chat, text);
-    else if (*typed == '!')
-        subcommand_run_in_sandbox(chat, text + 1);
-    else if (is_answer)
+    if (is_answer && !slash_is_command(typed) && *typed != '!')
         answers_give(chat, text);
     else
-        messages_send(chat, typed, text);
+        take_line(chat, typed, text);
 }
 
 static size_t complete(void *context, const char *before, struct list *choices)
@@ -326,6 +393,7 @@ static void greet(struct chat *chat)
 static void attach(struct chat *chat, const char *job)
 {
     struct error unused; /* the command has checked the flags */
+    string_set(&chat->first_id, NULL);
     flag_to_param(chat->arguments, "--model", chat->next_params);
     job_flags_add_usd(chat->next_params, chat->arguments, &unused);
     chat_open(chat, job, 0);
@@ -339,6 +407,7 @@ static void finish(struct chat *chat)
     add_way_back(&way_back, chat);
     chat->editor = NULL;
     editor_free(editor);
+    chat_cancel_move(chat);
     stop_watchers(chat);
     close_session(chat);
     while (chat->sessions_closing)
@@ -356,6 +425,8 @@ static void release(struct chat *chat)
     list_release(&chat->echoed);
     list_release(&chat->queued);
     list_release(&chat->warnings_shown);
+    list_release(&chat->held_typed);
+    list_release(&chat->held_texts);
     buf_release(&chat->shell_log);
     free(chat->console.status);
     free(chat->progress_status);

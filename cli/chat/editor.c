@@ -374,10 +374,16 @@ static void bind_keys(struct editor *editor)
     el_set(line, EL_SETTY, "-d", "-isig", NULL);
     for (size_t i = 0; i < COUNT(bindings); i++) {
         el_wset(line, EL_ADDFN, bindings[i].name, L"", bindings[i].run);
+        /* A sequence that starts with Escape would take that key from vi. */
+        if (uses_vi_keys(editor) && *bindings[i].keys == L'\\')
+            continue;
         el_wset(line, EL_BIND, bindings[i].keys, bindings[i].name, NULL);
         if (uses_vi_keys(editor))
             el_wset(line, EL_BIND, L"-a", bindings[i].keys, bindings[i].name, NULL);
     }
+    /* It would start an editor, and this process may start no program. */
+    if (uses_vi_keys(editor))
+        el_set(line, EL_BIND, "-a", "v", "ed-unassigned", NULL);
 }
 
 static char *get_prompt(EditLine *line)

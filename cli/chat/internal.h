@@ -28,6 +28,12 @@ struct chat {
     struct list warnings_shown;
     int64_t quiet_until; /* events up to this seq are on the screen already */
 
+    /* While the chat moves to another job or to an earlier point, entered lines wait for it. */
+    bool is_moving;
+    struct list held_typed, held_texts;
+    double unread_since;     /* when an idle job was sent a message, until it logs anything; or 0 */
+    bool has_unshown_answer; /* the job took its answer from one of its attempts */
+
     cJSON *approval; /* what the job waits for the user to answer, or NULL */
     /* The line was begun before the question came, so it is not the answer. */
     bool is_line_older;
@@ -55,6 +61,8 @@ void chat_quit(struct chat *chat);
 void chat_start_over(struct chat *chat);
 /* Follows another job. Its events up to `quiet_until` are not shown. */
 void chat_open(struct chat *chat, const char *name, int64_t quiet_until);
+/* The move has failed, so the lines that waited for it go back to the user. */
+void chat_cancel_move(struct chat *chat);
 /* Returns whether there is a job, and otherwise says that there is none. */
 bool chat_needs_job(struct chat *chat);
 void chat_keep_job(struct chat *chat, const cJSON *job);

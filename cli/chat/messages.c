@@ -1,4 +1,5 @@
 /* The user's messages: sending them, and showing each once, whichever client it came from. */
+#include "base/clock.h"
 #include "cli/chat/internal.h"
 #include "cli/chat/mentions.h"
 #include "store/job/conversation.h"
@@ -75,6 +76,8 @@ static void on_sent(void *context, const cJSON *reply, const struct error *err)
         remove_text(&chat->queued, sending->sent);
         chat->has_nothing_to_report = remove_text(&chat->echoed, sending->sent);
     }
+    if (!err && list_has(&chat->echoed, sending->sent))
+        chat->unread_since = clock_steady();
     if (err && chat->editor)
         editor_offer(chat->editor, sending->written);
     free(sending->written);
@@ -84,8 +87,7 @@ static void on_sent(void *context, const cJSON *reply, const struct error *err)
 
 static void start_job(struct chat *chat, cJSON *params, const char *written, const char *sent)
 {
-    char *id = chat->first_id ? chat->first_id : spec_new_id();
-    chat->first_id = NULL;
+    char *id = chat->first_id ? xstrdup(chat->first_id) : spec_new_id();
     json_set_string(params, "id", id);
     json_set_string(params, "task", sent);
     string_set(&chat->task, written);
@@ -104,7 +106,7 @@ static void continue_job(struct chat *chat, cJSON *params, const char *written, 
 static void show_sent(struct chat *chat, const char *typed, const char *sent,
                       const struct list *attached)
 {
-    bool must_wait = session_is_working(chat->session) || chat->approval;
+    bool must_wait = session_is_working(chat->session) || chat->approval || chat->queued.count;
     list_add(must_wait ? &chat->queued : &chat->echoed, sent);
     if (!must_wait)
         messages_echo(chat, typed);
@@ -133,6 +135,7 @@ void messages_send(struct chat *chat, const char *typed, const char *text)
     buf_release(&chat->shell_log);
     show_sent(chat, typed, sent, &attachments.names);
     chat->has_nothing_to_report = false;
+    chat->is_interrupting = false;
     if (session_job(chat->session) || session_is_working(chat->session))
         continue_job(chat, params, text, sent);
     else

@@ -4,6 +4,7 @@
 #include "cli/chat/internal.h"
 
 #define FILES_NAMED 5
+#define EXPLAIN_WAIT_S 3
 
 static void report_warnings(struct chat *chat, const cJSON *job)
 {
@@ -25,6 +26,8 @@ static void report_status(struct chat *chat, const cJSON *job)
     else if (status != JOB_DONE)
         screen_print(&chat->screen, ANSI_RED, "%s: %s", job_status_name(status),
                      json_string(job, "reason", "the job is not running"));
+    if (chat->queued.count)
+        screen_print(&chat->screen, ANSI_DIM, "What is queued goes with your next message.");
     if (status == JOB_PARKED || status == JOB_QUEUED)
         screen_print(&chat->screen, ANSI_DIM, "/resume continues it.");
     if (status == JOB_LIMIT)
@@ -38,7 +41,9 @@ static void report_changes(struct chat *chat, const cJSON *job)
     struct buf names = {0};
     json_strings(json_get(job, "changed"), &changed);
     list_join(&names, &changed, FILES_NAMED);
-    if (changed.count && job_status_get(job) == JOB_DONE && flag_text(chat->arguments, "--apply"))
+    /* A plan ends as done without a check, whatever earlier turns have left. */
+    bool is_ready = job_status_get(job) == JOB_DONE && !streq(json_string(job, "mode", ""), "plan");
+    if (changed.count && is_ready && flag_text(chat->arguments, "--apply"))
         subcommand_run(chat, "apply", "");
     else if (changed.count)
         screen_print(&chat->screen, ANSI_DIM, "Changed %s. Review with /diff, then /apply.",
@@ -52,6 +57,9 @@ void report_stop(struct chat *chat, const cJSON *job)
     if (json_get(job, "approval") || chat->has_nothing_to_report)
         return;
     screen_add_empty_line(&chat->screen);
+    if (chat->has_unshown_answer && json_string(job, "answer", NULL))
+        screen_print(&chat->screen, NULL, "%s", json_string(job, "answer", ""));
+    chat->has_unshown_answer = false;
     report_warnings(chat, job);
     report_status(chat, job);
     report_changes(chat, job);
@@ -87,9 +95,21 @@ static void add_queued(struct buf *line, const struct list *queued)
         buf_printf(line, " and %zu more", queued->count - 1);
 }
 
+static void explain_wait(struct chat *chat)
+{
+    if (!chat->unread_since || clock_steady() < chat->unread_since + EXPLAIN_WAIT_S)
+        return;
+    chat->unread_since = 0;
+    screen_print(&chat->screen, ANSI_YELLOW,
+                 "The job has not begun yet. It waits until no terminal (`reins ssh`) is open in "
+                 "it%s.",
+                 chat->arguments->client->server ? ", and for its turn on the server" : "");
+}
+
 void report_update_status(struct chat *chat)
 {
     struct buf line = {0};
+    explain_wait(chat);
     bool is_working = session_is_working(chat->session) || chat->commands_running;
     if (!is_working)
         chat->work_start = 0;
@@ -101,7 +121,7 @@ void report_update_status(struct chat *chat)
         add_activity(&line, chat);
     else if (clock_steady() < chat->quits_until)
         buf_puts(&line, "Ctrl-C again quits");
-    add_queued(&line, &chat->queued);
+    add_queued(&line, chat->held_typed.count ? &chat->held_typed : &chat->queued);
     add_part(&line, session_is_in_plan_mode(chat->session) ? "plan mode" : NULL);
     if (!chat->approval) {
         add_part(&line, chat->progress_status);

@@ -35,6 +35,7 @@ static void on_rewound(void *context, const cJSON *job, const struct error *err)
     const cJSON *rewound = json_get(job, "rewound");
     if (err) {
         chat_print_error(chat, err);
+        chat_cancel_move(chat);
         return;
     }
     buf_release(&chat->shell_log);
@@ -46,10 +47,13 @@ static void on_rewound(void *context, const cJSON *job, const struct error *err)
         editor_offer(chat->editor, json_string(rewound, "text", ""));
 }
 
+/* The number 0 means the job's last message, which may be from another client and not shown yet. */
 static void rewind_to(struct chat *chat, size_t number)
 {
     cJSON *params = cJSON_CreateObject();
-    json_set_number(params, "before", (double)chat->points.items[number - 1].seq);
+    if (number)
+        json_set_number(params, "before", (double)chat->points.items[number - 1].seq);
+    chat->is_moving = true;
     chat->has_nothing_to_report = true;
     session_call(chat->session, OP_REWIND, params, on_rewound, chat);
 }
@@ -79,5 +83,5 @@ void rewind_undo(struct chat *chat, const char *words)
         screen_print(&chat->screen, ANSI_RED,
                      "/undo takes back one message. For more, use /rewind.");
     else if (has_messages(chat))
-        rewind_to(chat, chat->points.count);
+        rewind_to(chat, 0);
 }

@@ -1,4 +1,6 @@
 /* The table of chat's commands. Help, completion and dispatch all read it. */
+#include <ctype.h>
+
 #include "base/text.h"
 #include "cli/chat/internal.h"
 #include "store/job/spec.h"
@@ -28,6 +30,7 @@ static void on_forked(void *context, const cJSON *fork, const struct error *err)
     struct chat *chat = context;
     if (err) {
         chat_print_error(chat, err);
+        chat_cancel_move(chat);
         return;
     }
     screen_print(&chat->screen, NULL, "This is now the job %s. The job %s stays as it was.",
@@ -41,6 +44,7 @@ static void run_fork(struct chat *chat, const char *words)
     cJSON *params = cJSON_CreateObject();
     char *id = *words ? xstrdup(words) : spec_new_id();
     json_set_string(params, "id", id);
+    chat->is_moving = true;
     session_call(chat->session, OP_FORK, params, on_forked, chat);
     free(id);
 }
@@ -170,11 +174,15 @@ static void run_help(struct chat *chat, const char *words)
         print_help_row(chat, keys[i][0], keys[i][1]);
 }
 
-/* A message may start with a path, such as /etc/hosts. */
+/* A message may start with a path, such as /etc/hosts, or with a pasted comment. */
 bool slash_is_command(const char *line)
 {
-    const char *end = *line == '/' ? line + 1 + strcspn(line + 1, " \n/.") : NULL;
-    return end && *end != '/' && *end != '.';
+    if (*line != '/')
+        return false;
+    const char *end = line + 1;
+    while (isalpha((unsigned char)*end) || *end == '-')
+        end++;
+    return !*end || *end == ' ' || *end == '\n';
 }
 
 void slash_complete(const char *start, struct list *choices)

@@ -9,6 +9,7 @@
 
 struct subcommand {
     struct chat *chat;
+    const struct session *session; /* which is not the chat's any more after /new */
     bool is_diff, is_in_header;
     struct buf line; /* that has not ended yet */
     /* For a command in the sandbox, which the model is told about. */
@@ -94,9 +95,12 @@ static void on_done(void *context, const cJSON *reply, const struct error *err)
         show_line(command);
     if (err || (code && command->script))
         screen_print(&chat->screen, ANSI_YELLOW, "%s", outcome);
+    else if (code == EXIT_CONFLICT)
+        screen_print(&chat->screen, ANSI_DIM,
+                     "Here that is /apply --markers, or a message that asks for a merge.");
     else if (command->is_diff && !command->line.data)
         screen_print(&chat->screen, NULL, "No files changed.");
-    if (command->script)
+    if (command->script && command->session == chat->session)
         tell_model(command, err || code ? outcome : "");
     chat->commands_running--;
     buf_release(&command->line);
@@ -110,8 +114,10 @@ static void on_done(void *context, const cJSON *reply, const struct error *err)
 static void start(struct chat *chat, const struct list *words, const char *script)
 {
     struct subcommand *command = NEW(struct subcommand);
-    *command = (struct subcommand){
-        .chat = chat, .is_diff = streq(words->items[0], "diff"), .script = xstrdup(script)};
+    *command = (struct subcommand){.chat = chat,
+                                   .session = chat->session,
+                                   .is_diff = streq(words->items[0], "diff"),
+                                   .script = xstrdup(script)};
     chat->commands_running++;
     session_run_command(
         chat->session, words,

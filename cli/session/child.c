@@ -32,6 +32,12 @@ void child_end_input(struct child *child)
     close_fd(&child->input);
 }
 
+void child_interrupt(struct child *child)
+{
+    if (child->fds[STREAM_STATUS] >= 0)
+        spawn_interrupt(child->fds[STREAM_STATUS]);
+}
+
 void child_free(struct child *child)
 {
     if (!child)

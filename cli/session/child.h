@@ -21,6 +21,7 @@ struct child_options {
 
 struct child *child_start(const struct child_options *options, struct error *err);
 void child_end_input(struct child *child);
+void child_interrupt(struct child *child); /* with SIGINT */
 /* No callback is called after this. It kills the child unless that outlives its parent. Do not call
  * it from the child's on_stdout or on_stderr. */
 void child_free(struct child *child);

@@ -9,7 +9,7 @@
 struct worker_request {
     struct request_handlers handlers;
     struct child *child;
-    bool is_command;
+    bool is_command, is_interrupted;
     struct buf out, errors;
     cJSON *reply;
     struct error err;
@@ -121,7 +121,9 @@ static void on_child_exit(void *context, int code)
 {
     struct worker_request *request = context;
     request->child = NULL;
-    if (request->is_command) {
+    if (request->is_interrupted && code) {
+        error_fill(&request->err, ERR_CANCELLED, NULL, "interrupted");
+    } else if (request->is_command) {
         request->reply = cJSON_CreateObject();
         json_set_number(request->reply, "code", code);
         json_set_string(request->reply, "stdout", buf_text(&request->out));
@@ -206,6 +208,13 @@ void worker_request_end_input(struct worker_request *request)
 
 void worker_request_cancel(struct worker_request *request)
 {
+    if (!request->child)
+        return;
+    if (!request->is_interrupted) {
+        request->is_interrupted = true;
+        child_interrupt(request->child);
+        return;
+    }
     child_free(request->child);
     request->child = NULL;
     error_fill(&request->err, ERR_CANCELLED, NULL, "interrupted");

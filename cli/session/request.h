@@ -25,7 +25,8 @@ struct worker_request *worker_request_send(const struct arguments *arguments, cJ
 struct worker_request *worker_request_command(const struct arguments *arguments,
                                               const struct list *words,
                                               const struct request_handlers *handlers);
-/* Kills a command. Its on_done gets ERR_CANCELLED. */
+/* Interrupts a command, so that it can save its work, and the second time kills it. Its on_done
+ * gets ERR_CANCELLED unless it still succeeds. */
 void worker_request_cancel(struct worker_request *request);
 /* Lets a "detach" request go ahead. */
 void worker_request_end_input(struct worker_request *request);

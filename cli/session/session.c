@@ -4,6 +4,7 @@
 
 #include "actors/runtime/actor.h"
 #include "base/file.h"
+#include "store/job/conversation.h"
 
 #define CLOSE_TIMEOUT_S 5
 #define BUSY_RETRY_S 0.02
@@ -16,6 +17,7 @@ struct task {
     cJSON *params;
     struct list words; /* of a command; for TASK_OPEN, the job's name */
     int64_t after;
+    bool is_cancelled; /* a command that is not to be started */
     struct request_handlers handlers;
     struct task *next;
 };
@@ -25,6 +27,7 @@ struct session {
     char id[17];
     char *job;
     int64_t seq;       /* of the last logged event that was passed on */
+    int64_t opened_at; /* the seq that the job had when it was opened */
     bool is_stored;    /* false from session_start until the job's first event */
     bool is_on_folder; /* the job has a base, which was taken from a working folder */
     bool has_folder_spec;
@@ -32,7 +35,8 @@ struct session {
     bool has_read_log; /* a follower has been asked for its events from the start */
     bool is_attached;
     bool is_in_plan_mode, has_new_mode;
-    bool awaits_answer; /* when it last stopped */
+    bool awaits_answer;               /* when it last stopped */
+    bool is_cancelling, has_answered; /* the reasons to expect that the job ends soon */
     cJSON *tools;
 
     struct task *tasks;
@@ -138,13 +142,37 @@ static void note_attachment(struct session *session, enum event_type type, const
         session->is_attached = false;
 }
 
-static void note_event(struct session *session, enum event_type type, const cJSON *data)
+static bool has_calls(const cJSON *reply)
 {
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(reply, "parts"))
+        if (part_is(part, "call"))
+            return true;
+    return false;
+}
+
+static void note_progress(struct session *session, enum event_type type, const cJSON *data)
+{
+    if (type == EVENT_REPLY)
+        session->has_answered = !has_calls(data);
+    else if (type == EVENT_CHECK)
+        session->has_answered &= json_bool(data, "passed", false);
+    else if (type == EVENT_MESSAGE || type == EVENT_NEXT || type == EVENT_END)
+        session->has_answered = false;
+}
+
+static void note_event(struct session *session, const struct event *event, const cJSON *data)
+{
+    enum event_type type = event->type;
+    /* A mode that the user has chosen wins over those of the job's past. */
+    bool keeps_mode = session->has_new_mode && event->seq <= session->opened_at;
     note_attachment(session, type, data);
+    note_progress(session, type, data);
     if (type == EVENT_START) {
         session->has_folder_spec = !json_get(data, "repo") && !json_get(data, "ref");
-        note_mode(session, json_string(json_get(data, "settings"), "mode", NULL));
-    } else if (type == EVENT_SETTINGS) {
+        if (!keeps_mode)
+            note_mode(session, json_string(json_get(data, "settings"), "mode", NULL));
+    } else if (type == EVENT_SETTINGS && !keeps_mode) {
         note_mode(session, json_string(data, "mode", NULL));
     } else if (type == EVENT_BASE) {
         session->is_on_folder = session->has_folder_spec && !json_get(data, "workdir");
@@ -154,11 +182,11 @@ static void note_event(struct session *session, enum event_type type, const cJSO
 static void on_event(void *context, const struct event *event, const cJSON *data)
 {
     struct session *session = context;
-    if (!session->is_stored)
+    if (!session->is_stored || (session->tasks && event->seq))
         step_after(session, 0);
     session->is_stored = true;
     if (event->seq)
-        note_event(session, event->type, data);
+        note_event(session, event, data);
     bool is_new = !event->seq || event->seq > session->seq;
     session->seq = MAX(session->seq, event->seq);
     if (is_new && !session->on_closed)
@@ -179,6 +207,8 @@ static void on_followed(void *context, const cJSON *reply, const struct error *e
     if (err && (!session->is_stored || (err->kind == ERR_USAGE && session->is_new)))
         string_set(&session->job, NULL);
     session->is_new = false;
+    session->is_cancelling &= session->must_follow;
+    session->has_answered = false;
     step_after(session, lost_race ? BUSY_RETRY_S : 0);
 }
 
@@ -207,6 +237,7 @@ static void switch_job(struct session *session, const char *name, int64_t seq)
     forget_outcome(session);
     string_set(&session->job, name);
     session->seq = seq;
+    session->opened_at = 0;
     session->is_on_folder = false;
     if (session->options.is_attended)
         start_detacher(session);
@@ -232,6 +263,7 @@ static struct task **end_of_queue(struct session *session)
 static void take_opened(struct session *session, const struct task *task, const cJSON *job)
 {
     switch_job(session, json_string(job, "name", ""), task->after);
+    session->opened_at = json_count(job, "seq", 0);
     session->is_stored = true;
     session->is_new = false;
     session->has_read_log = false;
@@ -254,6 +286,8 @@ static void on_task_done(void *context, const cJSON *reply, const struct error *
     session->task_worker = NULL;
     if (task->kind == TASK_OPEN && reply)
         take_opened(session, task, reply);
+    if (task->operation == OP_CANCEL || task->operation == OP_SEND)
+        session->is_cancelling = reply && task->operation == OP_CANCEL;
     /* Also after an error, such as for an approval that somebody else has just answered. */
     if (task->kind == TASK_CALL && session->job && !only_reads(task->operation))
         session->must_follow = true;
@@ -295,7 +329,9 @@ static void start_task(struct session *session, struct task *task)
         .on_notice = on_notice, .on_done = on_task_done, .context = session};
     if (task->handlers.on_output)
         handlers.on_output = on_command_output;
-    if (task->kind == TASK_COMMAND)
+    if (task->is_cancelled)
+        on_task_done(session, NULL, &(struct error){ERR_CANCELLED, "interrupted", ""});
+    else if (task->kind == TASK_COMMAND)
         session->task_worker = worker_request_command(arguments, &task->words, &handlers);
     else if (task->kind == TASK_OPEN || session->job || task->operation == OP_LIST_MODELS)
         session->task_worker = worker_request_send(arguments, request_of(session, task), &handlers);
@@ -361,13 +397,25 @@ static bool has_call_queued(const struct session *session)
     return false;
 }
 
+/* Only a job that has ended can take the user's edits, so a message waits for one that is about to.
+ * It does not keep any other request waiting. */
+static bool awaits_end(const struct session *session)
+{
+    if (session->on_closed || (!session->follower && !session->must_follow))
+        return false;
+    for (const struct task *task = session->tasks; task; task = task->next)
+        if (task->operation != OP_SEND)
+            return false;
+    return session->is_on_folder && (session->is_cancelling || session->has_answered);
+}
+
 static void on_step(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop;
     (void)events;
     struct session *session = timer->data;
     bool awaits_start = session->follower && !session->is_stored;
-    if (session->tasks && !session->task_worker && !awaits_start)
+    if (session->tasks && !session->task_worker && !awaits_start && !awaits_end(session))
         start_task(session, session->tasks);
     if (session->on_closed) {
         if (!session->tasks && !awaits_start)
@@ -392,8 +440,18 @@ struct session *session_new(const struct session_options *options)
     return session;
 }
 
+static void stop_command(struct session *session, struct task *task)
+{
+    if (task == session->tasks && session->task_worker)
+        worker_request_cancel(session->task_worker);
+    task->is_cancelled = true;
+}
+
 void session_close(struct session *session, void (*done)(void *context), void *context)
 {
+    for (struct task *task = session->tasks; task; task = task->next)
+        if (task->kind == TASK_COMMAND && streq(task->words.items[0], "ssh") && !task->is_cancelled)
+            stop_command(session, task);
     session->on_closed = done;
     session->close_context = context;
     step_after(session, 0);
@@ -461,9 +519,10 @@ void session_run_command(struct session *session, const struct list *words,
 
 bool session_cancel_command(struct session *session)
 {
-    if (!session->task_worker || session->tasks->kind != TASK_COMMAND)
+    struct task *task = session->tasks;
+    if (!task || task->kind != TASK_COMMAND)
         return false;
-    worker_request_cancel(session->task_worker);
+    stop_command(session, task);
     return true;
 }
 

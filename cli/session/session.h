@@ -31,7 +31,8 @@ struct session_options {
 
 struct session *session_new(const struct session_options *options);
 /* Finishes the queued requests, detaches from the job, frees the session and calls `done`. The
- * options' handlers are not called any more. The job keeps running. */
+ * options' handlers are not called any more. The job keeps running. An `ssh` command is cancelled,
+ * since it may never end. */
 void session_close(struct session *session, void (*done)(void *context), void *context);
 
 /* Returns the job's name, or NULL if there is no job yet. */
@@ -62,8 +63,7 @@ void session_call(struct session *session, enum operation operation, cJSON *para
  * handlers are used. */
 void session_run_command(struct session *session, const struct list *words,
                          const struct request_handlers *handlers);
-/* Kills the command that is running, whose on_done gets ERR_CANCELLED. Returns false if there is
- * none. */
+/* Cancels the next command, as worker_request_cancel does. Returns false if there is none. */
 bool session_cancel_command(struct session *session);
 void session_set_plan_mode(struct session *session, bool is_on);
 /* Gives the model tools that the front end runs: [{"name", "description", "parameters"}]. A call to

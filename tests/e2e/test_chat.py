@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.chat import CTRL_C, CTRL_D, ESCAPE
 from tests.support.files import files_of
-from tests.support.harness import wait_for
+from tests.support.harness import processes_with, wait_for
 from tests.support.model import Status, bash, call, edit, read, write
 
 WAITS = bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.05; done; echo fin''ished")
@@ -151,12 +151,14 @@ def test_a_shell_command_runs_in_the_sandbox_and_the_model_hears_of_it(reins, tr
 
 def test_ctrl_c_ends_a_shell_command(reins, transport, chats):
     reins.model.script = ["Ready.", bash("pgrep -c -f 'slee[p] 987'"), "Done."]
-    chat = chats.open()
+    chat = chats.open("--id", "job")
     chat.say("Hello.", until="Ready.")
-    chat.type("!echo beg''un; sleep 987\r")
+    chat.type("!touch made; echo beg''un; sleep 987\r")
     chat.sees("begun")
     chat.type(CTRL_C)
     chat.sees("(interrupted)")
+    wait_for(lambda: reins("show", "job", "--json").json["changed"] == ["made"])
+    assert "unowned" not in reins.vm_states()
     chat.say("Is it gone?", until="Done.")
     assert results(reins)[0].startswith("0")
 
@@ -354,3 +356,144 @@ def test_plan_mode_can_be_turned_on_while_a_question_waits(reins, chats):
     chat.sees("plan mode")
     chat.say("That one.", until="Done.")
     assert "plan mode is on" in results(reins)[1] and chat.text.count("The agent asks") == 1
+
+
+def test_a_message_right_after_an_interrupt_brings_the_users_edits(reins, transport, chats):
+    chat = start_waiting(reins, chats, bash("cat notes; sleep 987"))
+    reins.files({"notes": "edited\n"})
+    chat.type(CTRL_C + "Look again.\r")
+    chat.sees("| edited")
+    chat.type(CTRL_C)
+    chat.sees("Interrupted.")
+
+
+def test_a_message_during_the_check_brings_the_users_edits(reins, transport, chats):
+    reins.agent["check"] = "touch ~/begun; until [ -e ~/go ]; do sleep 0.05; done"
+    reins.model.script = [write("a", "x"), "First.", bash("cat notes"), "Second."]
+    chat = chats.open()
+    chat.type("One.\r")
+    wait_for(lambda: reins.box_has("begun"))
+    chat.sees("First.")
+    reins.files({"notes": "edited\n"})
+    chat.type("Two.\r")
+    chat.sees("queued: Two.")
+    reins.touch_in_box("go")
+    chat.sees("Second.")
+    assert results(reins)[-1] == "edited\n"
+
+
+def after_one_turn(reins, chats, *later_steps):
+    reins.model.script = ["First.", *later_steps]
+    chat = chats.open("--id", "job")
+    chat.say("One.", until="First.")
+    return chat
+
+
+def test_an_interrupt_reaches_a_job_that_has_not_read_its_message(reins, transport, chats):
+    chat = after_one_turn(reins, chats, WAITS)
+    chat.type("Two.\r" + CTRL_C)
+    chat.sees("Interrupted.")
+
+
+def test_a_job_that_is_left_right_after_a_message_waits_for_no_answer(reins, transport, chats):
+    chat = after_one_turn(reins, chats, call("ask", question="Which?"), "I chose.")
+    chat.type("Two.\r/detach\r")
+    chat.ends()
+    wait_for(lambda: len(reins.model.requests) == 3)
+    assert "Nobody is there" in results(reins)[0]
+
+
+@pytest.mark.long
+def test_a_message_says_that_it_waits_for_a_terminal(reins, transport, chats):
+    chat = after_one_turn(reins, chats, "Second.")
+    terminal = reins.start("ssh", "job", "--", WAITS.arguments["command"])
+    wait_for(lambda: reins.box_has("begun"))
+    chat.type("Two.\r")
+    chat.sees("until no terminal")
+    reins.touch_in_box("go")
+    terminal.finish(0)
+    chat.sees("Second.")
+
+
+@pytest.mark.long
+def test_an_interrupt_that_did_not_reach_the_server_can_be_repeated(reins, server, chats):
+    reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
+    chat = start_waiting(reins, chats)
+    server.kill()
+    chat.type(CTRL_C)
+    chat.sees("Check the address")
+    server.start()
+    chat.type(CTRL_C)
+    chat.sees("Interrupted.")
+
+
+def test_lines_typed_ahead_of_a_fork_go_to_the_fork(reins, transport, chats):
+    chat = after_one_turn(reins, chats, "Second.")
+    chat.type("/fork job\rNot for the original.\r")
+    chat.has_line("> Not for the original.")
+    chat.type("\x15/fork copy\r!touch made\rTwo.\r")
+    chat.sees("Changed made.")
+    jobs = [reins("show", id, "--json").json for id in ("job", "copy")]
+    assert [(job["answer"], job["changed"]) for job in jobs] == [
+        ("First.", []),
+        ("Second.", ["made"]),
+    ]
+
+
+def test_undo_takes_back_one_message_even_if_the_chat_has_not_seen_it(reins, chats):
+    chat = after_one_turn(reins, chats, "Second.")
+    reins("send", "job", "From elsewhere.")
+    chat.type("/undo\r")
+    chat.has_line("> From elsewhere.")
+
+
+@pytest.mark.parametrize("how", ["hang up", "/new"])
+def test_leaving_ends_a_shell_command(reins, transport, chats, how):
+    chat = after_one_turn(reins, chats, "Second.")
+    chat.type("!echo beg''un; sleep 9876\r")
+    chat.sees("begun")
+    if how == "/new":
+        chat.say("/new", until="(interrupted)")
+        chat.say("Two.", until="Second.")
+        assert texts(reins)[-1] == "Two."
+    else:
+        chat.hang_up()
+        chat.running.finish(seconds=60)
+    wait_for(lambda: not processes_with("sleep 9876"))
+
+
+def test_plan_mode_holds_on_a_job_that_once_left_it(reins, chats):
+    reins.run("A plan.", flags=["--plan"])
+    reins.model.script = [write("a", "x"), "Done.", write("b", "x"), "Another plan."]
+    reins("send", "job", "Go ahead.", "--mode", "work")
+    chat = chats.open("job", "--plan", "--apply")
+    chat.say("What next?", until="Another plan.")
+    assert "plan mode is on" in results(reins)[-1]
+
+
+def test_an_answer_that_comes_too_late_goes_back_on_the_line(reins, chats):
+    reins.model.script = [call("ask", question="Which?"), "Done."]
+    chat = chats.open("--id", "job")
+    chat.type("Go.\r")
+    chat.has_line("Answer:")
+    reins("deny", "job")
+    chat.type("A long answer.\r")
+    chat.has_line("> A long answer.")
+
+
+def test_the_id_is_kept_for_a_first_message_that_failed(reins, chats):
+    reins.entry["key"] = {"env": "NO_SUCH_KEY"}
+    chat = chats.open("--id", "job")
+    chat.type("One.\r")
+    chat.sees("NO_SUCH_KEY")
+    chat.has_line("> One.")
+    reins.entry["key"] = {"env": "MODEL_KEY"}
+    reins.save_config()
+    chat.say("", until="Finished.")
+    assert reins("show", "job", "--json").json["status"] == "done"
+
+
+@pytest.mark.long
+def test_the_answer_of_the_attempt_that_was_kept_is_shown(reins, chats):
+    reins.model.script = ["My answer.", "My answer."]
+    chats.open("--tries", "2", "--check", "true").say("Go.", until="My answer.")

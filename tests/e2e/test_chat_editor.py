@@ -161,6 +161,16 @@ def test_a_misspelt_command_is_not_sent_but_a_path_is(reins, chats):
     chat.say("/dif", until="Did you mean /diff?")
     chat.say("/etc/hosts is wrong", until="Finished.")
     assert task(reins) == "/etc/hosts is wrong"
+    chat.say("/* a comment */", until="Finished.")
+
+
+def test_vi_keys(reins, chats):
+    (reins.home / ".editrc").write_text("bind -v\n")
+    chat = chats.open()
+    chat.say("one two\x1bvbcwthree\x1b", until="Finished.")
+    assert task(reins) == "one three"
+    chat.say("four", until="Finished.")
+    assert reins.model.requests[-1].texts[-1] == "four"
 
 
 @WIDTHS
