@@ -229,12 +229,26 @@ int op_cancel(struct service_call *call, struct error *err)
     return op_get_job(call, err);
 }
 
+/* A process may have died between posting a message and running the job. Returns 1, 0 or -1. */
+static int has_unread_work(const struct service_call *call, struct error *err)
+{
+    cJSON *inbox = cJSON_CreateArray();
+    const cJSON *message;
+    int result = store_inbox_list(call->store, service_job_key(call), inbox, err);
+    cJSON_ArrayForEach(message, inbox)
+        if (result == 0 && inbox_type_gives_work(inbox_type_of(message)))
+            result = 1;
+    cJSON_Delete(inbox);
+    return result;
+}
+
 int op_resume(struct service_call *call, struct error *err)
 {
     enum job_status status = job_status_get(call->job);
     if (!job_status_is_final(status) && refuse_subagent(call, "Resume that job.", err) < 0)
         return -1;
-    if (call_prepare_run(call, !job_status_is_final(status), err) < 0)
+    int will_run = job_status_is_final(status) ? has_unread_work(call, err) : 1;
+    if (will_run < 0 || call_prepare_run(call, will_run, err) < 0)
         return -1;
     if (status == JOB_PARKED && json_get(call->job, "attached") && post_detach(call, NULL, err) < 0)
         return -1;

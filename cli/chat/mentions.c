@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/visible.h"
+#include "cli/image_flags.h"
 #include "image/image.h"
 #include "overlay/git/run.h"
 
@@ -138,24 +138,6 @@ char *mentions_from_drop(const char *paste)
     return mention;
 }
 
-static int attach_image(struct attachments *attachments, const char *path, struct error *err)
-{
-    struct buf file = {0}, encoded = {0};
-    int result = file_read(path, IMAGE_MAX_INPUT_BYTES, &file, err);
-    if (result == 0) {
-        if (!attachments->images)
-            attachments->images = cJSON_CreateArray();
-        cJSON *image = json_push(attachments->images);
-        base64_encode(&encoded, buf_text(&file), file.size);
-        json_set_string(image, "media_type", image_type(&file));
-        json_set_string(image, "data", buf_text(&encoded));
-        json_set_string(image, "name", path_name(path));
-    }
-    buf_release(&file);
-    buf_release(&encoded);
-    return result;
-}
-
 static int attach_text(struct attachments *attachments, const char *path, const char *name,
                        struct error *err)
 {
@@ -207,7 +189,7 @@ static int attach(const char *folder, const char *project, char *name,
     int result = 0;
     if (is_wanted) {
         list_add(&attachments->names, name);
-        result = is_image(path) ? attach_image(attachments, path, err)
+        result = is_image(path) ? image_flags_add_file(attachments->params, path, err)
                                 : attach_text(attachments, path, name, err);
     }
     free(path);
@@ -229,7 +211,6 @@ int mentions_attach(const char *folder, const char *project, const char *typed,
 
 void attachments_release(struct attachments *attachments)
 {
-    cJSON_Delete(attachments->images);
     buf_release(&attachments->text);
     list_release(&attachments->names);
 }

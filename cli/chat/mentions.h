@@ -12,7 +12,7 @@ const char *mentions_unfinished(const char *before);
 char *mentions_from_drop(const char *paste);
 
 struct attachments {
-    cJSON *images;     /* as OP_SEND takes them, or NULL */
+    cJSON *params;     /* of the message, which get its images; borrowed */
     struct buf text;   /* to add to the message */
     struct list names; /* of all that were attached */
 };

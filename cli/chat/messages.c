@@ -118,20 +118,18 @@ static void show_sent(struct chat *chat, const char *typed, const char *sent,
 
 void messages_send(struct chat *chat, const char *typed, const char *text)
 {
-    struct attachments attachments = {0};
+    cJSON *params = cJSON_Duplicate(chat->next_params, true);
+    struct attachments attachments = {.params = params};
     struct error err;
     const char *project = json_string(chat->job, "folder", chat->project);
     if (mentions_attach(chat->folder, project, typed, &attachments, &err) < 0) {
         chat_print_error(chat, &err);
         editor_offer(chat->editor, text);
         attachments_release(&attachments);
+        cJSON_Delete(params);
         return;
     }
     char *sent = xformat("%s%s%s", text, buf_text(&attachments.text), buf_text(&chat->shell_log));
-    cJSON *params = cJSON_Duplicate(chat->next_params, true);
-    if (attachments.images)
-        json_set(params, "images", attachments.images);
-    attachments.images = NULL;
     buf_release(&chat->shell_log);
     show_sent(chat, typed, sent, &attachments.names);
     chat->has_nothing_to_report = false;

@@ -31,8 +31,9 @@ struct session {
     bool is_stored;    /* false from session_start until the job's first event */
     bool is_on_folder; /* the job has a base, which was taken from a working folder */
     bool has_folder_spec;
-    bool is_new;       /* its first follower, which submitted it, is still running */
-    bool has_read_log; /* a follower has been asked for its events from the start */
+    bool is_catching_up; /* with the log of an opened job, so `is_on_folder` is not known yet */
+    bool is_new;         /* its first follower, which submitted it, is still running */
+    bool has_read_log;   /* a follower has been asked for its events from the start */
     bool is_attached;
     bool is_in_plan_mode, has_new_mode;
     bool awaits_answer;               /* when it last stopped */
@@ -187,6 +188,7 @@ static void on_event(void *context, const struct event *event, const cJSON *data
     session->is_stored = true;
     if (event->seq)
         note_event(session, event, data);
+    session->is_catching_up &= !event->seq || event->seq < session->opened_at;
     bool is_new = !event->seq || event->seq > session->seq;
     session->seq = MAX(session->seq, event->seq);
     if (is_new && !session->on_closed)
@@ -239,6 +241,7 @@ static void switch_job(struct session *session, const char *name, int64_t seq)
     session->seq = seq;
     session->opened_at = 0;
     session->is_on_folder = false;
+    session->is_catching_up = false;
     if (session->options.is_attended)
         start_detacher(session);
 }
@@ -267,6 +270,7 @@ static void take_opened(struct session *session, const struct task *task, const 
     session->is_stored = true;
     session->is_new = false;
     session->has_read_log = false;
+    session->is_catching_up = true;
     session->must_follow = true;
     if (session->options.is_attended && !job_status_is_final(job_status_get(job)))
         add_task(session, TASK_CALL, &session->tasks)->operation = OP_CHANGE_SETTINGS;
@@ -403,6 +407,8 @@ static bool awaits_end(const struct session *session)
 {
     if (session->on_closed || (!session->follower && !session->must_follow))
         return false;
+    if (session->is_catching_up && session->tasks->operation == OP_SEND)
+        return true;
     for (const struct task *task = session->tasks; task; task = task->next)
         if (task->operation != OP_SEND)
             return false;

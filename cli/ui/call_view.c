@@ -234,7 +234,7 @@ static void put_brief_result(struct call_view *view, const struct style *style, 
     else if (is_edit)
         put_brief_edit(style, out, arguments, text);
     output_view_finish(&view->output, style, out, "");
-    if (is_refused)
+    if (is_refused && !is_command)
         put_warning(style, out, strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text);
     else if (is_error && !is_command)
         put_warning(style, out, text);

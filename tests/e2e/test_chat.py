@@ -497,3 +497,14 @@ def test_the_id_is_kept_for_a_first_message_that_failed(reins, chats):
 def test_the_answer_of_the_attempt_that_was_kept_is_shown(reins, chats):
     reins.model.script = ["My answer.", "My answer."]
     chats.open("--tries", "2", "--check", "true").say("Go.", until="My answer.")
+
+
+def test_a_message_typed_before_the_log_is_read_brings_the_users_edits(reins, transport, chats):
+    reins.files({"notes": "one\n"})
+    reins.run("First.")
+    reins.files({"notes": "two\n"})
+    reins.model.script = [bash("cat notes"), "Second."]
+    chat = chats.open("job")
+    os.write(chat.near, b"Look.\r")
+    chat.sees("Second.")
+    assert results(reins) == ["two\n"]

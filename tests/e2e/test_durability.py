@@ -297,3 +297,10 @@ def test_a_fork_without_a_turn_keeps_all_finished_turns(reins):
     assert result["changed"] == ["a", "b"] and reins.model.requests[-1].turn == 3
     reins("send", "job", "More.")
     assert reins(*fork).json == result
+
+
+def test_resume_delivers_a_message_that_a_killed_send_has_left(reins):
+    reins.run("First.")
+    reins.query("INSERT INTO mail (job, type, text) VALUES ('job', 'send', 'More.')")
+    reins.model.script = ["Second."]
+    assert reins("resume", "job", "--json").json["answer"] == "Second."
