@@ -92,6 +92,13 @@ $(WEB_LIBRARIES): packaging/web-library $(wildcard /var/lib/dpkg/status) | packa
 $(BUILD)/actors/server/http/web_assets.o: $(WEB_LIBRARIES)
 $(BUILD)/actors/server/http/web_assets.o: COMPILE += -DWEB_LIBRARIES='"$(BUILD)/web"'
 
+REPORT_PARTS := $(addprefix $(BUILD)/web/,report.js report.css report_worker.js)
+$(REPORT_PARTS): $(BUILD)/web/prism.js $(wildcard web/*.*s web/*/*.*s)
+	packaging/web-library $(NODE_MODULES) $@
+
+$(BUILD)/cli/eval/results/report.o: $(REPORT_PARTS)
+$(BUILD)/cli/eval/results/report.o: COMPILE += -DWEB_LIBRARIES='"$(BUILD)/web"'
+
 $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | packages-build
 	@mkdir -p $(@D)
 	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_seccomp_filter

@@ -9,7 +9,7 @@ const HEIGHT = 240, LEFT = 56, TOP = 12, BOTTOM = 26, LABEL_WIDTH = 72;
  * Returns a round distance between grid lines, such that four of them reach `max`.
  * @param {number} max
  */
-function stepFor(max) {
+export function stepFor(max) {
   const power = 10 ** Math.floor(Math.log10(max / 4));
   return power * ([1, 2, 5].find((factor) => power * factor * 4 >= max) ?? 10);
 }

@@ -11,6 +11,7 @@ from statistics import median
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
 from tests.bench.broker import broker
 from tests.bench.cluster import cluster
+from tests.bench.eval_report import eval_report
 from tests.bench.fairness import fairness
 from tests.bench.large_file import large_file
 from tests.bench.live import live
@@ -132,6 +133,7 @@ def main():
             fairness,
             large_file,
             new_commit,
+            eval_report,
             *WARM,
             *WORKSPACES,
             *SCALE,

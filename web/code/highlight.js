@@ -31,14 +31,26 @@ const SUFFIXES = {
 const LANGUAGES = new Map(Object.entries(SUFFIXES).flatMap(
   ([language, suffixes]) => suffixes.split(" ").map((suffix) => [suffix, language])));
 
+let workerUrl = WORKER;
+/** @type {(() => Promise<string | null>) | null} */
+let workerSource = null;
+
 // The page's policy wants a worker's address to come from a function like this one.
 const workerPolicy = /** @type {any} */ (window).trustedTypes?.createPolicy(
-  "highlighter", {createScriptURL: () => WORKER});
+  "highlighter", {createScriptURL: () => workerUrl});
 
 /** @type {Worker | null} */
 let worker = null;
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
+
+/**
+ * For a page that is one file, and so holds the worker's script itself.
+ * @param {() => Promise<string | null>} read
+ */
+export function useWorkerSource(read) {
+  workerSource = read;
+}
 
 /** @param {string} path */
 export function languageOf(path) {
@@ -48,8 +60,14 @@ export function languageOf(path) {
 }
 
 /** @param {string} language @param {string[]} texts @returns {Promise<Token[][][] | null>} */
-function askWorker(language, texts) {
-  worker ??= new Worker(workerPolicy?.createScriptURL("") ?? WORKER, {type: "module"});
+async function askWorker(language, texts) {
+  if (workerSource && workerUrl === WORKER) {
+    const script = new Blob([(await workerSource()) ?? ""], {type: "text/javascript"});
+    workerUrl = URL.createObjectURL(script);
+  }
+  // A page that was opened from a file cannot start a module as a worker.
+  const type = workerSource ? "classic" : "module";
+  worker ??= new Worker(workerPolicy?.createScriptURL("") ?? workerUrl, {type});
   const asked = worker;
   return new Promise((resolve) => {
     const giveUp = () => {

@@ -36,7 +36,7 @@ function parseArguments(text) {
 }
 
 /** @param {Record<string, unknown> | null} args @param {string} raw */
-function gist(args, raw) {
+export function gist(args, raw) {
   const key =
     SUMMARY_ARGUMENTS.map((name) => args?.[name]).find((value) => typeof value === "string");
   if (typeof key === "string" && args?.workdir) return `(in ${args.workdir}) ${key}`;
@@ -75,7 +75,7 @@ function editListRows(edits) {
 }
 
 /** @param {Record<string, unknown>} args @returns {Child[]} */
-function drawArguments(args) {
+export function drawArguments(args) {
   const {command, old_string, new_string, content, input, items, edits, plan} = args;
   const diff = (/** @type {DiffRow[]} */ rows) => diffRows(rows, false, String(args.file_path));
   /** @param {Child} main @param {...string} shown */

@@ -27,7 +27,7 @@ export function note(style, ...content) {
 }
 
 /** @param {string} style @param {string} title @param {string} text */
-function foldedNote(style, title, text) {
+export function foldedNote(style, title, text) {
   return fold(`plain note ${style}`, spans(title), () => h("pre", "output card", text));
 }
 

@@ -32,7 +32,7 @@ static char *describe_failure(const cJSON *line, double reward)
     const cJSON *grade = json_get(line, "grade"), *changed = json_get(line, "changed");
     enum job_status status = job_status_get(line);
     if (status == JOB_LIMIT)
-        return with_reason("the job reached a limit", line);
+        return with_reason("the job stopped", line);
     if (status == JOB_FAILED)
         return with_reason("the job failed", line);
     if (status == JOB_CANCELLED)

@@ -43,7 +43,7 @@ static size_t find_task(struct reader *reader, const char *name)
     return index_of(&reader->tasks, name);
 }
 
-static void add_line(struct reader *reader, const cJSON *line, off_t offset)
+static void add_line(struct reader *reader, const cJSON *line, off_t offset, size_t size)
 {
     struct outcomes *outcomes = reader->outcomes;
     const cJSON *usage = json_get(line, "usage");
@@ -61,6 +61,7 @@ static void add_line(struct reader *reader, const cJSON *line, off_t offset)
         .grader_seconds = json_number(json_get(line, "grade"), "seconds", 0),
         .is_estimated = json_bool(usage, "estimated", false),
         .offset = offset,
+        .line_size = size,
     };
     /* A trial that never reached a model cost nothing, whatever the price. */
     bool used_model = outcome.input + outcome.output > 0 || json_count(line, "turns", 0) > 0;
@@ -80,7 +81,7 @@ static int read_lines(struct reader *reader, const char *path, struct error *err
         cJSON *line = json_parse(text, (size_t)size);
         number++;
         if (json_string(line, "task_id", NULL))
-            add_line(reader, line, offset);
+            add_line(reader, line, offset, (size_t)size);
         else if (text[strspn(text, " \t\r\n")])
             result = error_set(err, ERR_USAGE, REMEDY, "%s:%zu: this is not a trial's result", path,
                                number);

@@ -14,6 +14,7 @@ struct outcome {
     bool is_estimated;         /* its tokens and cost */
     const struct cause *cause; /* NULL if it passed */
     off_t offset;              /* of its line */
+    size_t line_size;
 };
 
 struct outcomes {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/command.h"
+#include "cli/eval/results/report.h"
 #include "cli/eval/results/summary.h"
 #include "cli/eval/results/summary_table.h"
 
@@ -22,12 +23,16 @@ static int write_all(const char *out, const struct outcomes *outcomes, bool as_j
 {
     cJSON *summary = summary_make(outcomes);
     int result = write_summary(out, summary, err);
-    /* The figures are worth showing even if the disk is full. */
-    if (as_json)
-        print_json(summary);
-    else
+    /* The table does not wait for the report, and is worth showing even if the disk is full. */
+    if (!as_json)
         summary_table_print(summary);
     fflush(stdout);
+    if (result == 0)
+        result = report_write(out, outcomes, summary, err);
+    if (result == 0 && as_json)
+        print_json(summary);
+    else if (result == 0)
+        print_text(stdout, "\nReport: %s%sreport.html\n", out, ends_with(out, "/") ? "" : "/");
     cJSON_Delete(summary);
     return result;
 }
