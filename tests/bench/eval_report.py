@@ -61,17 +61,22 @@ def write(reins, count):
 
 def open_in_chromium(folder, page):
     keep_to_loopback()
-    browser, opens, clicks = Browser(folder), [], []
+    browser, opens, clicks, busy = Browser(folder), [], [], []
     try:
         for _ in range(5):
             browser.reset()
+            browser.devtools("Performance.disable", {})
+            browser.devtools("Performance.enable", {"timeDomain": "threadTicks"})
             browser.driver.get(page.as_uri())
             opens.append(browser.driver.execute_async_script(TIME_TO_FRAME, ".plot svg"))
+            metrics = browser.devtools("Performance.getMetrics", {})["metrics"]
+            busy += [each["value"] * 1000 for each in metrics if each["name"] == "TaskDuration"]
             began = browser.js("document.querySelector('a.chip').click(); return performance.now()")
             clicks.append(browser.driver.execute_async_script(TIME_TO_FRAME, ".turn") - began)
     finally:
         browser.driver.quit()
     report("opening that report in Chromium", median(opens), "ms", 2000)
+    report("CPU time of the page's thread for that", median(busy), "ms")
     report("opening one of its trials", median(clicks), "ms", 200)
 
 

@@ -15,7 +15,9 @@ from tests.support.eval_results import (
     write_results,
     write_trial,
 )
+from tests.support.evaluation import Evaluation
 from tests.support.harness import Reins
+from tests.support.model import bash, by_turn, write
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)><b id=made>\u202e"
 SHOWN = MARKUP.replace("\u202e", "\\u{202e}")
@@ -64,6 +66,24 @@ def two_runs():
     small = trials_of("small", [[1, 1], [1, 0], [0, 0], [None, 0.5]])
     small[4] |= {"status": "limit", "reason": "the turn limit was reached"}
     return small + trials_of("large", [[1, 1], [1, 1], [0, 0], [1, 1]], usage=dear)
+
+
+def test_the_report_of_a_real_evaluation(report):
+    evaluation = Evaluation(report.reins)
+    evaluation.out = report.out
+    report.reins.model.script = by_turn(bash("cat answer"), write("answer", "forty-one\n"))
+    evaluation.tasks({})
+    assert evaluation.run() == [0]
+    assert evaluation.done.out.endswith(f"Report: {report.file}\n")
+    page = report.open()
+    page.click("✗", ".grid a")
+    page.find("dialog .message", "Answer.")
+    page.click("cat answer", "dialog summary")
+    page.find("dialog pre.output", "?")
+    page.click("Changes")
+    page.find("dialog ins", "forty-one")
+    page.click("Grader")
+    page.find("dialog pre", "answer expected differ")
 
 
 def test_the_figures_the_plot_and_the_grid(report):
@@ -167,6 +187,7 @@ def test_text_stays_text_and_nothing_loads(report):
     page.console_errors()
 
 
+@pytest.mark.long
 def test_a_large_trial_is_cut_and_says_so(report):
     steps = [command_step(f"step {n}", f"start {'x' * 900} end") for n in range(9000)]
     patch = new_file_patch("a.lock", ["locked " * 10] * 40_000) + new_file_patch("z.c", ["int z;"])
