@@ -187,7 +187,6 @@ def test_text_stays_text_and_nothing_loads(report):
     page.console_errors()
 
 
-@pytest.mark.long
 def test_a_large_trial_is_cut_and_says_so(report):
     steps = [command_step(f"step {n}", f"start {'x' * 900} end") for n in range(9000)]
     patch = new_file_patch("a.lock", ["locked " * 10] * 40_000) + new_file_patch("z.c", ["int z;"])

@@ -49,7 +49,8 @@ function drawStep(step, steps) {
 
 /** @param {TrialDetails} details */
 export function transcriptPart({steps, no_steps, status, reason}) {
-  const entries = inBatches(h("div", "entries"), steps, STEPS_AT_ONCE, "steps", (step) => {
+  const shown = steps.filter(({source, message: text}) => source !== "system" || text);
+  const entries = inBatches(h("div", "entries"), shown, STEPS_AT_ONCE, "steps", (step) => {
     const entry = drawStep(step, steps);
     entry.classList.toggle("undone", !!step.extra?.rewound);
     return entry;
