@@ -47,6 +47,7 @@ struct snapshot {
      *   "commit"         HEAD
      *   "branch"         HEAD's branch, without refs/heads/; absent for a detached HEAD
      *   "refs"           other full ref names, each with a commit that is an ancestor of HEAD
+     *   "no_later_tags"  leave out the annotated tags that were made after "commit"
      *   "object_format"  "sha256" where it is not SHA-1
      *   "config"         git settings that affect the work tree, such as core.autocrlf
      *   "filters"        the names of the clean and smudge filters that the files went through

@@ -81,6 +81,7 @@ static char *cache_folder(const struct history_task *task)
     buf_add(&key, &request->secrets.fingerprint, sizeof request->secrets.fingerprint);
     for (size_t i = 0; i < COUNT(parts); i++)
         buf_add(&key, parts[i], strlen(parts[i]) + 1);
+    buf_puts(&key, task->drops_later_tags ? "no later tags" : "");
     withhold_add_rules(&key, &request->withheld);
     struct hash hash = hash_of(key.data, key.size);
     buf_release(&key);
@@ -118,6 +119,9 @@ static int open_locked(struct history *history, struct history_task *task, struc
     /* A cached history stays valid when its source repository has been deleted. */
     if (history_source_read(&task->source, &task->git, err) < 0)
         return err->kind != ERR_CANCELLED && open_cached(history, task, false, warnings) ? 0 : -1;
+    if (task->drops_later_tags &&
+        history_source_drop_later_tags(&task->source, &task->git, task->commit, err) < 0)
+        return -1;
     log_debug("packing the history of commit %.12s", task->commit);
     cJSON *entry = history_build(task, err);
     if (!entry || history_cache_write(task, entry, err) < 0)
@@ -148,7 +152,8 @@ int history_open(struct history *history, const cJSON *repository,
                                         .offline = true,
                                         .objects_only = true,
                                         .cancelled = request->cancelled},
-                                .commit = json_string(repository, "commit", NULL)};
+                                .commit = json_string(repository, "commit", NULL),
+                                .drops_later_tags = json_bool(repository, "no_later_tags", false)};
     if (!task.git.folder || !task.commit || !git_is_object_id(task.commit))
         return 0;
     char *path = json_path(repository);

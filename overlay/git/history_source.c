@@ -128,6 +128,26 @@ int history_source_read(struct history_source *source, const struct git *git, st
     return result;
 }
 
+int history_source_drop_later_tags(struct history_source *source, const struct git *git,
+                                   const char *commit, struct error *err)
+{
+    struct buf time = {0}, text = {0};
+    int result = git_run(git, &time, err, "log", "--no-show-signature", "--max-count=1",
+                         "--format=%ct", commit, "--", NULL);
+    if (result == 0)
+        result =
+            git_run(git, &text, err, "for-each-ref",
+                    "--format=0%(taggerdate:unix) %(objectname) %(refname)", "refs/tags", NULL);
+    long long committed = strtoll(buf_text(&time), NULL, 10);
+    list_release(&source->tags);
+    for (char *rest = text.data, *line, *tag; (line = strsep(&rest, "\n"));)
+        if (strtoll(line, &tag, 10) <= committed && *tag == ' ')
+            list_add(&source->tags, tag + 1);
+    buf_release(&time);
+    buf_release(&text);
+    return result;
+}
+
 void history_source_release(struct history_source *source)
 {
     list_release(&source->watched);

@@ -15,6 +15,9 @@ struct history_source {
 
 /* Blocks. The caller releases the source, after a failure too. */
 int history_source_read(struct history_source *source, const struct git *git, struct error *err);
+/* Blocks. Removes the annotated tags that were made after the commit. Other tags have no date. */
+int history_source_drop_later_tags(struct history_source *source, const struct git *git,
+                                   const char *commit, struct error *err);
 /* Returns a checksum of the status of these paths. Starts no process. */
 uint64_t history_source_stamp(const struct list *watched);
 void history_source_release(struct history_source *source);

@@ -362,7 +362,11 @@ cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
     json_set_string(facts, "entry", entry);
     json_set(facts, "settings", cJSON_Duplicate(agent_config_vm(agent, entry), true));
     json_set_string(facts, "project", job_spec_user_folder(spec));
-    json_set(facts, "repositories", repositories_of(base));
+    cJSON *repositories = json_set(facts, "repositories", repositories_of(base)), *repository;
+    /* A later tag on an earlier commit may tell a trial its answer. */
+    cJSON_ArrayForEach(repository, repositories)
+        if (spec->trial && spec->repo)
+            json_set_bool(repository, "no_later_tags", true);
     if (!json_get(json_get(facts, "settings"), "workdir"))
         json_set_string(facts, "start", spec->start);
     json_set_bool(facts, "personal", spec->personal);
