@@ -8,6 +8,7 @@
     X(acp)                                                                                         \
     X(batch)                                                                                       \
     X(eval)                                                                                        \
+    X(eval_make)                                                                                   \
     X(eval_report)                                                                                 \
     X(resume)                                                                                      \
     X(send)                                                                                        \
