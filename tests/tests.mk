@@ -38,6 +38,14 @@ test-differential: $(BUILD)/reins packages-test
 test-repos: $(BUILD)/reins packages-test
 	REINS_REPOS='$(REPOS)' $(WITH_REINS) $(PYTHON) -m pytest --tb=short tests/repos $(PYTEST_FLAGS)
 
+.PHONY: test-task-sets
+test-task-sets: $(BUILD)/reins packages-test
+	@test -n '$(POLYGLOT)$(QUIXBUGS)$(CLICK)' || \
+		{ echo 'Name a checkout with POLYGLOT=DIR, QUIXBUGS=DIR or CLICK=DIR.' >&2; exit 2; }
+	@test -z '$(POLYGLOT)' || .ci/install-packages polyglot
+	POLYGLOT='$(POLYGLOT)' QUIXBUGS='$(QUIXBUGS)' CLICK='$(CLICK)' $(WITH_REINS) $(PYTHON) -m pytest \
+		-s --tb=short tests/task_sets $(PYTEST_FLAGS)
+
 STORE_TESTS := $(patsubst %,tests/e2e/test_%.py,access audit durability hooks memory neighbours \
 	policy remote search server skills subagents team_memory vm_life)
 .PHONY: test-postgres test-postgres-all
