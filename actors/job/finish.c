@@ -51,22 +51,41 @@ void job_end_by_error(struct job *job, const struct error *err)
         return;
     }
     char *reason = error_text(err);
-    job_end(job, err->kind == ERR_UNAVAILABLE ? JOB_PARKED : JOB_FAILED, reason);
-    job->finish.by_error = true;
+    if (err->kind == ERR_UNAVAILABLE)
+        job_end(job, JOB_PARKED, reason);
+    else
+        finish_for_error(job, reason);
     free(reason);
 }
 
-/* A grader may run for long, so a job that is stopped meanwhile does not keep its status. */
-static void interrupt_grading(struct job *job)
+void finish_for_error(struct job *job, const char *reason)
 {
-    if (job->grading.is_running)
+    if (job_is_ending(job))
+        return;
+    job_end(job, JOB_FAILED, reason);
+    job->finish.by_error = true;
+}
+
+/* A grader may run for long, so a job that is stopped before its grade does not keep its status.
+ * Cleanup that is under way goes on. */
+static void interrupt_grading(struct job *job, enum job_status status, const char *reason)
+{
+    if (!grading_is_due(job))
+        return;
+    if (job->grading.is_running) {
+        grading_refund_time(job);
         job->finish.status = JOB_RUNNING;
+    } else {
+        job->finish.status = status;
+        string_set(&job->finish.reason, reason);
+    }
 }
 
 void finish_cancel_by_message(struct job *job, int64_t inbox_id)
 {
-    interrupt_grading(job);
-    job_end(job, JOB_CANCELLED, "cancelled by `reins cancel`");
+    const char *reason = "cancelled by `reins cancel`";
+    interrupt_grading(job, JOB_CANCELLED, reason);
+    job_end(job, JOB_CANCELLED, reason);
     job->finish.cancel_message = inbox_id;
 }
 
@@ -104,10 +123,11 @@ void finish_on_stop(void *self, struct message *note)
     const struct job_stop *stop = note->body;
     open_cancel(&job->open);
     publish_step_cancel(&job->publish);
-    interrupt_grading(job);
+    enum job_status status = stop->cancels ? JOB_CANCELLED : JOB_PARKED;
+    interrupt_grading(job, status, stop->reason);
     if (!stop->cancels && !job_is_ending(job))
         detach_from_vms(job);
-    job_end(job, stop->cancels ? JOB_CANCELLED : JOB_PARKED, stop->reason);
+    job_end(job, status, stop->reason);
     job_advance(job);
 }
 
@@ -145,7 +165,9 @@ void finish_record_end(struct job *job)
     json_set_string(end, "reason", finish->reason);
     if (finish->by_budget)
         json_set_bool(end, "budget", true);
-    if (job->state.spec.trial && !job->state.grade)
+    /* A regrading that was stopped can be repeated. */
+    if (job->state.earlier_end.is_set ? job->state.is_ungradable
+                                      : job->state.spec.trial && !job->state.grade)
         json_set_bool(end, "ungraded", true);
     if (finish->cancel_message)
         json_set_number(end, "mail", (double)finish->cancel_message);

@@ -24,6 +24,8 @@ bool job_is_ending(const struct job *job);
 
 /* Other ways to end a job. */
 void finish_cancel_by_message(struct job *job, int64_t inbox_id);
+/* Fails the job for a reason that is not the model's work. */
+void finish_for_error(struct job *job, const char *reason);
 void finish_for_budget(struct job *job, const char *reason);
 /* The job will be removed, and its request fails with this error. */
 void finish_for_bad_input(struct job *job, const struct error *err);

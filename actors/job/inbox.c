@@ -71,7 +71,7 @@ static void handle(struct job *job, const cJSON *message)
     int64_t id = json_count(message, "id", 0);
     if (job->phase == PHASE_TERMINAL)
         handle_in_terminal(job, message, id);
-    bool stops_grader = job->grading.is_running && inbox_type_of(message) == INBOX_CANCEL;
+    bool stops_grader = grading_is_due(job) && inbox_type_of(message) == INBOX_CANCEL;
     if (id <= job->state.inbox_done || (job_is_ending(job) && !stops_grader))
         return;
     switch (inbox_type_of(message)) {

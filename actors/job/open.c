@@ -233,7 +233,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
         saved_sandboxes_tell_model(job, &work->saved_states);
     handoff_follow_parent(job);
     if (job->request->refusal)
-        job_end(job, JOB_FAILED, job->request->refusal);
+        finish_for_error(job, job->request->refusal);
     else if (!has_agent && job->request->options.parks_on_bad_config)
         job_end(job, JOB_PARKED, err->cause);
     /* A job can be cancelled even if its agent has been removed from the config. */

@@ -40,8 +40,12 @@ struct hash_text trial_grader_hash(const struct job_spec *spec)
 bool fold_grade(struct job_state *state, cJSON *data)
 {
     const cJSON *grader = json_get(data, "grader");
-    if (grader && state->spec.trial)
+    if (grader && state->spec.trial) {
         json_set(state->spec.trial, "grade", cJSON_Duplicate(grader, true));
+        string_set(&state->spec.setup, json_string(data, "setup", NULL));
+        string_set(&state->spec.image, json_string(data, "image", NULL));
+        replace_json(&state->spec.env, cJSON_Duplicate(json_get(data, "env"), true));
+    }
     replace_json(&state->grade, grader ? NULL : data);
     return !grader;
 }
@@ -62,7 +66,7 @@ void trial_add_reward(cJSON *result, const struct job_state *state)
 static char *explain_missing_grade(const struct job_state *state)
 {
     if (!state->is_ungradable)
-        return xstrdup("the job has changed since it was graded");
+        return xstrdup("its grading was stopped, or it has changed since; use --regrade");
     return xformat("not graded, since the job ended as %s: %s", job_status_name(state->status),
                    or_empty(state->reason));
 }

@@ -12,8 +12,9 @@
  *   on_sandbox    it runs on a copy of the job's whole sandbox, and not on the base and the overlay
  *   needs_reward  only what it writes to $REWARD_FILE counts, and not its exit status
  *
- * A subagent of a trial has only the "vm". A "grade" event has either a new "grader", or the
- * outcome: "reward" or "error", and "status", "timed_out", "duration", "output" and "rewards". */
+ * A subagent of a trial has only the "vm". A "grade" event has either a new "grader", with the
+ * job's "setup", "image" and "env", or the outcome: "reward" or "error", and "status", "timed_out",
+ * "duration", "output" and "rewards". */
 #pragma once
 #include "store/job/state.h"
 

@@ -1,6 +1,7 @@
 """`reins eval`: hidden grading, samples, resuming and regrading."""
 
 import json
+import random
 import signal
 
 import pytest
@@ -136,6 +137,17 @@ def test_a_job_cannot_forge_its_reward(reins, evaluation, cheat):
     assert evaluation.run() == [0] and "differ" in evaluation.rows[0]["grade"]["output"]
 
 
+def test_a_job_that_breaks_its_grader_scores_0(reins, evaluation):
+    reins.files({"score": "echo 0.5\n"})
+    reins.model.script = by_turn(bash("rm score"), "Done.")
+    broken = [grader("bash score"), grader(". ./score > $REWARD_FILE"), {"setup": "test -e score"}]
+    evaluation.tasks(*broken, grader("no-such-program"))
+    assert evaluation.run(code=1) == [0, 0, 0, None]
+    for row in evaluation.rows[:3]:
+        assert row["grade"]["error"] is None and "not with them" in row["warnings"][-1]
+    assert "127" in evaluation.rows[3]["grade"]["error"]
+
+
 def test_what_counts_as_a_reward(evaluation):
     rewards = {
         "echo 0.25 > $REWARD_FILE; exit 1": 0.25,
@@ -163,6 +175,8 @@ def test_a_failed_setup_gives_no_reward(evaluation):
     evaluation.tasks({"setup": "echo broken; false"})
     assert evaluation.run("--nop", code=1) == [None]
     assert "broken" in evaluation.rows[0]["grade"]["error"]
+    evaluation.tasks({"setup": "touch ~/a", "env": {"B": "a"}, **grader("test -f ~/$B")})
+    assert evaluation.run("--nop", "--regrade") == [1]
 
 
 @pytest.mark.parametrize(
@@ -180,6 +194,8 @@ def test_a_refused_key_gives_no_reward_until_a_retry(reins, transport, evaluatio
     reins.model.script = [SOLVE, Status(401, "bad key")]
     evaluation.tasks({})
     assert evaluation.run(code=1) == [None] and "401" in evaluation.rows[0]["grade"]["error"]
+    reins.model.script = ["The summary."]
+    reins("compact", reins("ls", "--json").json["jobs"][0]["key"])
     assert evaluation.run("--regrade", code=1) == [None]
     reins.model.script = [SOLVE, "Done."]
     assert evaluation.run("--retry") == [1]
@@ -235,6 +251,57 @@ def test_cancel_stops_a_grader(reins, transport, evaluation):
     reins("cancel", (evaluation.out / ".batch").read_text())
     running.finish(1)
     assert evaluation.rewards == [None] and evaluation.rows[0]["status"] == "cancelled"
+
+
+def test_a_cancelled_regrading_can_be_repeated(reins, transport, evaluation):
+    evaluation.tasks({})
+    evaluation.run("--oracle")
+    evaluation.tasks(grader(BLOCKS))
+    running = evaluation.start("--oracle", "--regrade")
+    wait_for(lambda: reins.box_has("grading"))
+    reins("cancel", (evaluation.out / ".batch").read_text())
+    running.finish(1)
+    assert "--regrade" in evaluation.rows[0]["grade"]["error"]
+    evaluation.tasks({})
+    assert evaluation.run("--oracle", "--regrade") == [1]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(3))
+def test_stops_at_random_points_change_no_reward(reins, evaluation, seed):
+    """Each stop follows a few more events. The second task's job breaks its grader."""
+    chance = random.Random(seed)
+    reins.files({"score": "cmp answer expected\n"})
+    reins.model.script = by_turn(bash("rm -f score; echo forty-two > answer"), "Done.")
+
+    def count(where="true"):
+        return reins.query(f"SELECT count(*) FROM events WHERE {where}")[0][0]
+
+    def stop_repeatedly(*flags):
+        for _ in range(8):
+            target = count() + chance.randint(1, 8)
+            running = evaluation.start("--samples", 3, "-j", 2, *flags)
+            wait_for(lambda r=running, n=target: r.process.poll() is not None or count() >= n)
+            running.signal(chance.choice([signal.SIGKILL, signal.SIGINT])).finish()
+            reins("gc")
+        return evaluation.run("--samples", 3, *flags)
+
+    evaluation.tasks({}, grader("bash score"))
+    evaluation.run("--only", "t1")
+    assert stop_repeatedly() == [1, 1, 1, 0, 0, 0]
+    assert (count("type = 'reply'"), count("type = 'grade'")) == (12, 6)
+    asked = len(reins.model.requests)
+    evaluation.tasks(grader("false"), {})
+    assert stop_repeatedly("--regrade") == [0, 0, 0, 1, 1, 1]
+    assert len(reins.model.requests) == asked
+    assert {row["status"] for row in evaluation.rows} == {"done"}
+
+
+@pytest.mark.long
+def test_trials_are_graded_over_ssh(reins, sshd, evaluation):
+    reins.model.script = by_turn(bash("echo forty-two > answer; touch ignored.pyc"), "Done.")
+    evaluation.tasks({}, grader("echo 0.5 > $REWARD_FILE"), {"setup": "grep -q '?' answer"})
+    assert evaluation.run("--vm", "host", "-j", 1) == [1, 0.5, 0] and not sshd.workspaces()
 
 
 @pytest.mark.quick_server

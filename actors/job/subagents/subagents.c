@@ -153,7 +153,10 @@ static void end_parent(struct job *job, const struct subagent *subagent, enum jo
 {
     const char *reason = subagent_reason(subagent);
     char *text = xformat("%s: %s", job_id_of(subagent->key), reason ? reason : default_reason);
-    job_end(job, status, text);
+    if (status == JOB_FAILED)
+        finish_for_error(job, text);
+    else
+        job_end(job, status, text);
     free(text);
 }
 

@@ -4,6 +4,7 @@
 #include "actors/job/vms/saved_sandboxes.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "overlay/overlay.h"
 #include "store/job/trial.h"
 
@@ -14,8 +15,16 @@
 bool grading_is_possible(const struct job *job)
 {
     const struct job_finish *finish = &job->finish;
+    if (job->state.earlier_end.is_set && job->state.is_ungradable)
+        return false;
     return finish->status != JOB_PARKED && finish->status != JOB_CANCELLED && !finish->by_error &&
            !finish->by_budget && job->state.base && job->state.turns + job->state.tried_turns > 0;
+}
+
+bool grading_is_due(const struct job *job)
+{
+    return job->phase == PHASE_STOPPING && trial_grader(&job->state.spec) && !job->state.grade &&
+           grading_is_possible(job);
 }
 
 /* A job may have put a file or a link where a step's file needs a folder, or the reverse. */
@@ -42,7 +51,9 @@ static struct vm_call *new_call(struct job *job, const cJSON *grader)
     call->flags = CALL_CLEAN_SHELL | CALL_NO_SCAN;
     call->script = reward_script(grader, job->grading.mark);
     call->timeout_s = json_number(grader, "timeout_s", job->agent.check_timeout_s);
-    if (!json_bool(grader, "on_sandbox", false)) {
+    if (job->grading.stage == GRADING_BASE) {
+        tree_set(&call->view.changes, NULL);
+    } else if (!json_bool(grader, "on_sandbox", false)) {
         struct overlay overlay = overlay_of_view(&call->view, NULL);
         tree_set(&call->view.changes, tree_retain(overlay.after));
         overlay_release(&overlay);
@@ -67,42 +78,81 @@ static struct vm_options new_options(struct job *job, const cJSON *grader)
     return options;
 }
 
-static void record_outcome(struct job *job, cJSON *event)
+double grading_refund_time(struct job *job)
 {
     double duration = clock_steady() - job->grading.began;
-    json_set_number(event, "duration", round(duration * 1000) / 1000);
     limits_refund_seconds(&job->limits, duration);
-    job_record(job, EVENT_GRADE, event);
-}
-
-static void record_error(struct job *job, const char *cause)
-{
-    cJSON *event = cJSON_CreateObject();
-    json_set_string(event, "error", cause);
-    record_outcome(job, event);
+    job->grading.began += duration;
+    return duration;
 }
 
 bool grading_start(struct job *job)
 {
     const cJSON *grader = trial_grader(&job->state.spec);
-    if (!grader || job->state.grade || !grading_is_possible(job))
+    if (!grading_is_due(job))
         return false;
-    job->grading = (struct job_grading){.is_running = true, .began = clock_steady()};
+    job->grading.is_running = true;
+    job->grading.began = clock_steady();
     random_hex(job->grading.mark, sizeof job->grading.mark - 1);
     job->check.vm = vm_spawn(&job->actor, new_options(job, grader));
     job_await(job, actor_ask(&job->actor, job->check.vm, &vm_run, new_call(job, grader)));
     return true;
 }
 
-static void take_failure(struct job *job, const struct error *err)
+static cJSON *read_outcome(struct job *job, struct vm_call *call, const struct error *err)
 {
-    char *cause = error_text(err), *reason = xformat("the grader could not run: %s", cause);
-    if (err->kind == ERR_UNAVAILABLE)
-        finish_force_park(job, reason);
-    else
-        record_error(job, reason);
+    bool lacks_state = job->grading.needs_saved_state && !json_get(call->report, "restored");
+    if (!err && !lacks_state)
+        return reward_read(trial_grader(&job->state.spec), job->grading.mark, call);
+    cJSON *event = cJSON_CreateObject();
+    char *cause = err ? error_text(err) : NULL;
+    char *error = err ? xformat("the grader could not run: %s", cause) : xstrdup(STATE_IS_GONE);
+    json_set_string(event, "error", error);
     free(cause);
-    free(reason);
+    free(error);
+    return event;
+}
+
+/* A grader of the whole sandbox has no untouched state to compare with. */
+static bool may_be_jobs_fault(const struct job *job, const struct vm_call *call,
+                              const struct error *err)
+{
+    const struct job_spec *spec = &job->state.spec;
+    return tree_count(job->state.view.changes) && !trial_solver(spec) &&
+           !json_bool(trial_grader(spec), "on_sandbox", false) &&
+           (!err || call->setup_failed || err->kind == ERR_GONE);
+}
+
+static void blame_job(struct job *job, cJSON *event)
+{
+    struct buf warning = {0};
+    buf_puts(&warning, "the grader runs without the job's changes but not with them: ");
+    text_one_line(&warning, json_string(event, "error", ""), 500);
+    job_record_text(job, EVENT_WARNING, warning.data);
+    buf_release(&warning);
+    cJSON_DeleteItemFromObjectCaseSensitive(event, "error");
+    json_set_number(event, "reward", 0);
+}
+
+/* Takes ownership of the event. Unless it records a grade, the grader is started once more. */
+static void take_outcome(struct job *job, cJSON *event, bool is_suspect)
+{
+    struct job_grading *grading = &job->grading;
+    bool has_reward = json_get(event, "reward");
+    if (grading->stage == GRADING_WORK && !has_reward && is_suspect) {
+        grading->stage = GRADING_BASE;
+        grading->failure = event;
+    } else if (grading->stage == GRADING_BASE && has_reward) {
+        grading->stage = GRADING_WORK_AGAIN;
+        cJSON_Delete(event);
+    } else if (grading->stage == GRADING_BASE) {
+        job_record(job, EVENT_GRADE, cJSON_Duplicate(grading->failure, true));
+        cJSON_Delete(event);
+    } else {
+        if (!has_reward && is_suspect)
+            blame_job(job, event);
+        job_record(job, EVENT_GRADE, event);
+    }
 }
 
 void grading_finish(struct job *job, struct vm_call *call, const struct error *err)
@@ -110,14 +160,14 @@ void grading_finish(struct job *job, struct vm_call *call, const struct error *e
     actor_id vm = job->check.vm;
     job->grading.is_running = false;
     job->check.vm = 0;
-    if (!grading_is_possible(job))
-        log_debug("the grader was stopped with the job");
-    else if (err)
-        take_failure(job, err);
-    else if (job->grading.needs_saved_state && !json_get(call->report, "restored"))
-        record_error(job, STATE_IS_GONE);
+    cJSON *event = read_outcome(job, call, err);
+    json_set_number(event, "duration", round(grading_refund_time(job) * 1000) / 1000);
+    if (grading_is_possible(job) && err && err->kind == ERR_UNAVAILABLE)
+        finish_force_park(job, json_string(event, "error", ""));
+    if (grading_is_possible(job))
+        take_outcome(job, event, may_be_jobs_fault(job, call, err));
     else
-        record_outcome(job, reward_read(trial_grader(&job->state.spec), job->grading.mark, call));
+        cJSON_Delete(event);
     job_await(job, actor_ask(&job->actor, vm, &vm_end, NULL));
 }
 
@@ -127,7 +177,15 @@ void grading_record_grader(struct job *job, const char *text)
     if (trial_grader(spec)) {
         cJSON *event = cJSON_CreateObject();
         json_set(event, "grader", cJSON_Duplicate(trial_grader(spec), true));
+        json_set_string(event, "setup", spec->setup);
+        json_set_string(event, "image", spec->image);
+        json_set(event, "env", cJSON_Duplicate(spec->env, true));
         job_record(job, EVENT_GRADE, event);
     }
     job_spec_free(spec);
+}
+
+void grading_release(struct job_grading *grading)
+{
+    cJSON_Delete(grading->failure);
 }

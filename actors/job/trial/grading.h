@@ -6,7 +6,14 @@
 
 struct job;
 
+/* A job must not turn a 0 into a null reward by breaking the grader. So a grader that gives no
+ * reward is tried without the job's changes. If it works there, and fails on them again, the job
+ * scores 0. */
+enum grading_stage { GRADING_WORK, GRADING_BASE, GRADING_WORK_AGAIN };
+
 struct job_grading {
+    enum grading_stage stage;
+    cJSON *failure;  /* the outcome of GRADING_WORK, once that is over */
     bool is_running; /* its VM is then the check's */
     bool needs_saved_state;
     char mark[REWARD_MARK_SIZE];
@@ -15,12 +22,17 @@ struct job_grading {
 
 /* Whether the way in which the job is ending says something about the model. */
 bool grading_is_possible(const struct job *job);
+/* Whether the job is ending, and its grader is running or is still to start. */
+bool grading_is_due(const struct job *job);
 /* Starts the grader and returns true, unless there is nothing to grade. */
 bool grading_start(struct job *job);
 /* Records the outcome, and destroys the VM. */
 void grading_finish(struct job *job, struct vm_call *call, const struct error *err);
-/* Records the new grader that an INBOX_REGRADE has. */
+/* Takes the time that the grader has run so far off the job's clock, and returns it. */
+double grading_refund_time(struct job *job);
+/* Records the new grader that an INBOX_REGRADE has, and the task's settings for its VM. */
 void grading_record_grader(struct job *job, const char *text);
+void grading_release(struct job_grading *grading);
 
 /* Returns the changes that put a step's files into the view, in place of all that is in their way.
  */
