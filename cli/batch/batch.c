@@ -17,6 +17,7 @@
 #include "cli/ui/batch_progress.h"
 
 #define NAME_FILE ".batch"
+#define IGNORE_FILE ".gitignore"
 #define DEFAULT_SLOTS 4
 #define MAX_SLOTS 1000
 #define MAX_USD 1e9
@@ -332,6 +333,18 @@ int batch_save(struct batch *b, struct error *err)
     return result;
 }
 
+/* The results of trials give their solutions away, so no later job may get them with its project.
+ */
+static void ignore_folder_of_trials(const struct batch *b)
+{
+    static const char rules[] = "# Keeps these results out of the projects of later jobs.\n*\n";
+    struct list names = {0};
+    if (b->file.lines->trial && folder_list(b->lock, &names) == 0 && names.count == 1 &&
+        file_create_at(b->lock, IGNORE_FILE, 0666, rules, strlen(rules)) < 0)
+        log_warn("cannot write %s/" IGNORE_FILE ": %s", b->client->out, strerror(errno));
+    list_release(&names);
+}
+
 int batch_run(struct batch *b, struct error *err)
 {
     if (batch_submit(b, err) < 0) {
@@ -339,6 +352,7 @@ int batch_run(struct batch *b, struct error *err)
             batch_remove_unused_folder(b);
         return -1;
     }
+    ignore_folder_of_trials(b);
     if (batch_load_statuses(b, err) < 0)
         return -1;
     b->began = clock_steady();

@@ -215,8 +215,8 @@ static int prepare(struct evaluation *e, struct client *client, struct error *er
     cJSON_DeleteItemFromObjectCaseSensitive(batch->defaults, "model");
     cJSON_DeleteItemFromObjectCaseSensitive(batch->defaults, "agent");
     batch->regrades = flag_text(client->arguments, "--regrade");
-    if (eval_hide_private_files(e->tasks, client, err) < 0 || add_files(e, err) < 0 ||
-        add_trials(e, err) < 0 || batch_lock_folder(batch, err) < 0)
+    if (eval_hide_private_files(e->tasks, e->plan->runs, client, err) < 0 ||
+        add_files(e, err) < 0 || add_trials(e, err) < 0 || batch_lock_folder(batch, err) < 0)
         return -1;
     return batch->regrades ? choose_only_ended(batch, err) : 0;
 }

@@ -1,6 +1,8 @@
-/* A project may contain the files of graders and solutions, or the task file itself. */
+/* A project may contain the files of graders and solutions, the task file, or the results. */
 #pragma once
 #include "cli/eval/tasks.h"
 
-/* Adds to each task's "params" a "hide" for those of all the tasks that lie in its project. */
-int eval_hide_private_files(struct eval_tasks *tasks, struct client *client, struct error *err);
+/* Adds to each task's "params" a "hide" for those of all the tasks that lie in its project. Fails
+ * if the sandboxes of a run would show one in another way. */
+int eval_hide_private_files(struct eval_tasks *tasks, const cJSON *runs, struct client *client,
+                            struct error *err);

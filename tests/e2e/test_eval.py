@@ -108,6 +108,43 @@ def test_the_model_never_sees_the_grader_or_the_solution(reins, transport, evalu
     assert "\nreward    0\n" in reins("show", job["key"]).out
 
 
+LOOK = bash("grep -rsI forty . ; git log -p --all")
+
+
+def test_the_results_of_one_evaluation_do_not_reach_the_next(reins, transport, evaluation):
+    commit_all(reins.project)
+    evaluation.tasks({})
+    evaluation.out = reins.project / "oracle"
+    assert evaluation.run("--oracle") == [1]
+    evaluation.out = put_files(reins.project / "used", {"old.patch": "forty-two\n"})
+    reins.model.script = [LOOK, "No idea."]
+    assert evaluation.run() == [0] and "forty-two" not in everything_sent(reins)
+    assert not (evaluation.out / ".gitignore").exists()
+    evaluation.out = reins.project
+    assert "--out is the project itself" in evaluation.run(code=2)
+
+
+def test_a_grader_is_hidden_however_its_repository_is_named(reins, evaluation):
+    reins.files({"hidden/expected": "forty-two\n", "sub/a": ""})
+    commit_all(reins.project)
+    reins.config["projects"] = {"named": {"repo": str(reins.project)}}
+    places = [{"project": "named"}, {"project": "./project/sub", "ref": "HEAD"}]
+    places += [{"repo": repo} for repo in ("./project/.git", f"file://{reins.project}")]
+    grade = grader("test -e expected", files="./project/hidden")
+    evaluation.tasks(*({"project": "", **place, **grade} for place in places))
+    reins.model.script = by_turn(LOOK, "No idea.")
+    assert evaluation.run() == [1] * 4 and "forty-two" not in everything_sent(reins)
+
+
+def test_a_grader_that_a_mount_would_show_is_refused(reins, evaluation):
+    reins.config["vms"] = {"open": {"mounts": [str(reins.folder / "hidden")]}, "shut": {}}
+    reins.agent["vm"] = "shut"
+    reins.config["agents"]["nosy"] = {"vm": "open"}
+    evaluation.tasks({}, {"agent": "nosy"})
+    assert f"line 2: the model would see {reins.folder}/hidden" in evaluation.run(code=2)
+    assert evaluation.run("--oracle") == [1, 1]
+
+
 def test_trials_share_no_memory_and_publish_nothing(reins, evaluation):
     reins.agent["tools"] = ["bash", "recall"]
     reins("memory", "put", "/memories/all/hint", "--project", "all", input=b"forty-two")
