@@ -43,6 +43,16 @@ $(BUILD)/%.o: %.c | packages-build
 	$(CC) $(COMPILE) -MMD -MP -c $< -o $@
 	@! grep -q base/embed.h $(@:.o=.d) || $(EMBEDDED_FILES) | sed 's|.*|$@: &\n&:|' >>$(@:.o=.d)
 
+# toml++ is only headers. What it needs of libstdc++ is linked in, so that it is not loaded at startup.
+CXX_OBJECTS := $(BUILD)/cli/eval/harbor/toml.o
+CXX_LIBS := -l:libstdc++.a -static-libgcc
+$(BUILD)/%.o: %.cpp | packages-build
+	@mkdir -p $(@D)
+	$(CC) -std=c++17 -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Os -DNDEBUG -fno-exceptions -fno-rtti \
+		-MMD -MP -c $< -o $@
+
+-include $(wildcard $(CXX_OBJECTS:.o=.d))
+
 # For clangd and clang-tidy. The file is replaced only when it changes.
 ALL_SOURCES = $(sort $(shell find $(filter-out build $(BUILD),$(wildcard *)) -name '*.c'))
 compile_commands.json: FORCE
@@ -106,14 +116,14 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 	$(CC) $(COMPILE) -c $(BUILD)/seccomp_filter.c -o $@
 
 # All that can be compiled before the guests are.
-host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES))
+host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES)) $(CXX_OBJECTS)
 
 $(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/reins: $(call objects,$(CLI_SOURCES)) $(BUILD)/libreins.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+$(BUILD)/reins: $(call objects,$(CLI_SOURCES)) $(CXX_OBJECTS) $(BUILD)/libreins.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CXX_LIBS) $(LIBS) -o $@
 
 $(call objects,$(wildcard tests/unit/*.c)): | packages-test
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libreins.a

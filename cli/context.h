@@ -21,7 +21,8 @@ struct context {
     struct console console;
     struct needed_files files;
     bool is_confined, is_sweeping;
-    bool is_server; /* SIGHUP reloads the config, and SIGINT acts like SIGTERM */
+    bool uses_task_vm; /* a job needs the container engine, although no config names it */
+    bool is_server;    /* SIGHUP reloads the config, and SIGINT acts like SIGTERM */
     ev_signal signals[3];
     int signal; /* the stop signal that has come, or 0 */
 };

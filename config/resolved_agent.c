@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "config/agent_graph.h"
+#include "config/task_sandbox.h"
 #include "config/tool_kinds.h"
 
 #define DEFAULT_TURN_LIMIT 1000
@@ -147,9 +148,14 @@ static int add_vm(const struct config *config, const struct job_spec *spec, cons
                   cJSON *resolved, struct error *err)
 {
     const cJSON *entry = config_entry(config, "vms", name);
-    if (!entry && !streq(name, "local"))
+    bool is_for_tasks = !entry && task_sandbox_of(spec) && !spec->vm && streq(name, TASK_VM);
+    if (!entry && !streq(name, "local") && !is_for_tasks)
         return config_unknown(config, "vms", "VM", name, err);
-    cJSON *vm = json_set(json_get(resolved, "vms"), name, copy_or_empty(entry));
+    cJSON *vm = json_set(json_get(resolved, "vms"), name,
+                         is_for_tasks ? task_sandbox_default_vm() : copy_or_empty(entry));
+    if (streq(name, json_string(resolved, "vm", NULL)) &&
+        task_sandbox_apply(spec, name, vm, err) < 0)
+        return -1;
     json_merge(vm, json_get(spec->trial, "vm"));
     add_network(config, spec, vm);
     if (spec->setup)
@@ -201,6 +207,7 @@ static int choose_vm(const struct config *config, const struct job_spec *spec, c
 {
     const char *name =
         or_default(spec->vm, json_string(resolved, "vm", default_entry(config, "vms")));
+    name = or_default(task_sandbox_choose_vm(config, spec), name);
     if (!name)
         name = first_tool_vm(resolved);
     if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(resolved))

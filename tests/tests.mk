@@ -91,6 +91,18 @@ test-acp: $(BUILD)/reins $(BUILD)/acp/installed
 	$(WITH_REINS) tests/support/in-memory $(BUILD)/acp/bin/python -m pytest -n $(WORKERS) tests/acp \
 		$(PYTEST_FLAGS)
 
+HARBOR_PYTHON ?= python3.12
+$(BUILD)/harbor/installed: tests/harbor/requirements.txt | packages-test
+	$(HARBOR_PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+.PHONY: test-harbor
+test-harbor: $(BUILD)/reins $(BUILD)/harbor/installed
+	@$(MAKE) -s packages-containers
+	$(WITH_REINS) HARBOR=$(abspath $(BUILD)/harbor/bin/harbor) \
+		HARBOR_COOKBOOK=$(abspath $(COOKBOOK)) $(PYTHON) -m pytest -s tests/harbor $(PYTEST_FLAGS)
+
 $(BUILD)/sdk/installed: tests/sdk/requirements.txt | packages-test
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<

@@ -20,6 +20,9 @@ struct vm_spec {
     const cJSON *withheld;
     /* Appends every secret that this process knows, in each of its encodings. */
     void (*list_secrets)(struct list *forms);
+    /* For `create` only: writes the files of the task's "build" into an empty folder. */
+    int (*write_build_files)(const struct vm_spec *spec, const char *folder, struct error *err);
+    void *store;             /* for that function */
     bool personal;           /* the VM may use the toolchains of the user who runs reins */
     const cJSON *vms_in_use; /* for `place` only: the records of the VMs in use */
     /* Rises each time a process takes over the job. The guest refuses lower epochs. */

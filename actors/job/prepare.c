@@ -5,6 +5,7 @@
 #include "actors/job/rebase.h"
 #include "actors/job/trial/solver.h"
 #include "actors/vm/params.h"
+#include "config/task_sandbox.h"
 
 const struct topic prepare_base_topic = {"take base", base_work_release};
 const struct topic prepare_prompt_topic = {"read prompt's sources", prompt_release_sources};
@@ -65,12 +66,15 @@ void prepare_on_workdir(struct job *job, struct message *reply)
         job_end_by_error(job, reply->err);
         return;
     }
-    if (!call->changes) {
+    if (!call->changes && !task_sandbox_of(&job->state.spec)) {
         job->prepare.workdir_is_empty = true;
         return;
     }
     struct base_work *work = prepare_new_base_work(job);
-    work->workdir = xstrdup(workdir_of(job));
+    const cJSON *task = json_get(agent_config_vm(&job->agent, job->agent.vm_name), "task");
+    if (json_get(task, "warning"))
+        list_add(&work->snapshot.warnings, json_string(task, "warning", ""));
+    work->workdir = xstrdup(buf_text(&call->tail));
     work->view.base = tree_retain(call->changes);
     work->snapshot.commit = call->head.size ? xstrdup(call->head.data) : NULL;
     job->prepare.base_request =

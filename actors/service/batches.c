@@ -8,6 +8,7 @@
 #include "actors/service/internal.h"
 #include "actors/service/job_spec.h"
 #include "config/resolved_agent.h"
+#include "config/task_sandbox.h"
 #include "store/job/spec.h"
 #include "store/job/summary.h"
 #include "store/job/trial.h"
@@ -69,7 +70,7 @@ static int prepare_for_operator(struct submission *s, const char *id, struct job
                                 struct error *err)
 {
     struct local_caller *local = s->call->local;
-    if (!job_spec_has_project(spec) &&
+    if (!job_spec_has_project(spec) && !task_sandbox_of(spec) &&
         (spec->ref || agent_config_needs_workspace(s->call->config, spec)))
         return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
                          "it names no project");

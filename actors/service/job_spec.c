@@ -4,6 +4,7 @@
 #include "actors/service/internal.h"
 #include "base/path.h"
 #include "config/resolved_agent.h"
+#include "config/task_sandbox.h"
 #include "overlay/git/worktree.h"
 #include "store/job/follow_up.h"
 #include "store/job/spec.h"
@@ -191,7 +192,7 @@ static int set_user_project(const struct service_call *call, const cJSON *params
         string_set(&spec->project_name, name);
         return set_configured_project(call, name, spec, clone_url, err);
     }
-    if (agent_config_needs_workspace(call->config, spec))
+    if (agent_config_needs_workspace(call->config, spec) && !task_sandbox_of(spec))
         return error_set(err, ERR_USAGE, "Give a \"project\" or an \"upload\".",
                          "this agent works on files, so it needs a project");
     return 0;

@@ -1,6 +1,8 @@
 /* Checks a line's "trial"; see store/job/trial.h. */
+#include "actors/broker/allowlist.h"
 #include "actors/service/internal.h"
 #include "base/embed.h"
+#include "base/path.h"
 #include "base/schema.h"
 #include "store/job/trial.h"
 
@@ -26,6 +28,43 @@ static int check_step(const struct service_call *call, const cJSON *step, struct
     return result;
 }
 
+/* A rule that lists a private address would let the sandbox reach it. */
+static int check_hosts(const cJSON *network, struct error *err)
+{
+    const cJSON *item;
+    struct host_rule rule;
+    if (host_rules_check(network, false, err) < 0)
+        return -1;
+    cJSON_ArrayForEach(item, network)
+        if (host_rule_parse(item->valuestring, &rule) && host_is_address(rule.host) &&
+            address_is_private(rule.host))
+            return error_set(err, ERR_USAGE, NULL, "a task may not allow the private address %s",
+                             rule.host);
+    return 0;
+}
+
+static int check_folder(const char *folder, struct error *err)
+{
+    if (!folder || streq(folder, "/") || (*folder == '/' && !path_problem(folder + 1)))
+        return 0;
+    return error_set(err, ERR_USAGE, NULL, "the working folder is not a plain, absolute path");
+}
+
+static int check_sandbox(const struct service_call *call, const cJSON *sandbox, struct error *err)
+{
+    if (!sandbox)
+        return 0;
+    if (!json_get(sandbox, "image") == !json_get(sandbox, "build"))
+        return error_set(err, ERR_USAGE, NULL, "a \"sandbox\" has an \"image\" or a \"build\"");
+    if (check_folder(json_string(sandbox, "workdir", NULL), err) < 0 ||
+        check_folder(json_string(sandbox, "usual_workdir", NULL), err) < 0 ||
+        check_hosts(json_get(sandbox, "network"), err) < 0 ||
+        check_hosts(json_get(json_get(sandbox, "grader"), "network"), err) < 0 ||
+        config_check_env(json_get(sandbox, "env"), err) < 0)
+        return -1;
+    return check_step(call, json_get(sandbox, "build"), err);
+}
+
 static int check_trial(const struct service_call *call, const cJSON *trial, struct error *err)
 {
     cJSON *schema = json_parse_text(embedded_trial_schema);
@@ -37,7 +76,8 @@ static int check_trial(const struct service_call *call, const cJSON *trial, stru
         return error_set(err, ERR_DENIED, NULL, "only the operator may give a trial's \"vm\"");
     if (streq(json_string(trial, "solver", ""), "oracle") != (json_get(trial, "solution") != NULL))
         return error_set(err, ERR_USAGE, NULL, "only the solver \"oracle\" has a \"solution\"");
-    if (check_step(call, json_get(trial, "grade"), err) < 0)
+    if (check_sandbox(call, json_get(trial, "sandbox"), err) < 0 ||
+        check_step(call, json_get(trial, "grade"), err) < 0)
         return -1;
     return check_step(call, json_get(trial, "solution"), err);
 }

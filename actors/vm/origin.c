@@ -30,6 +30,9 @@ static char *base_id_of(const cJSON *params)
 
 static bool is_other_base(const struct machine *machine, const struct vm_record *snapshot)
 {
+    /* A task's first VM is older than the job's base, which was read from it. */
+    if (!snapshot->base_tree && json_get(snapshot->settings, "task"))
+        return false;
     char *id = base_id_of(machine->params);
     bool is_other = !streq(id, snapshot->base_id);
     free(id);
@@ -202,7 +205,9 @@ static bool use_state(struct machine *machine, struct vm_record *record)
         return false;
     }
     origin->from = record_copy(origin->state);
-    bool is_own = streq(origin->state->saved_by, machine_job(machine)) && !origin->state->is_shared;
+    bool is_own = streq(origin->state->saved_by, machine_job(machine)) &&
+                  !origin->state->is_shared &&
+                  !json_bool(json_get(machine->params, "state"), "needs_copy", false);
     json_set_bool(record->json, "may_take_from", is_own);
     json_set_bool(record->json, "keeps_base", !origin->has_other_base);
     return true;

@@ -1,5 +1,6 @@
 #include "actors/vm/provision.h"
 
+#include "actors/vm/build_files.h"
 #include "actors/vm/home_server.h"
 #include "actors/vm/kept.h"
 #include "actors/vm/operations.h"
@@ -41,7 +42,10 @@ static int create_and_connect(struct machine *machine, const struct vm_spec *spe
 {
     const struct driver *driver = driver_for(spec->settings);
     cJSON *stored = cJSON_Duplicate(record_json(record), true);
-    int result = driver->create ? driver->create(spec, record->json, err) : 0;
+    struct vm_spec building = *spec;
+    building.write_build_files = build_files_write;
+    building.store = machine->store;
+    int result = driver->create ? driver->create(&building, record->json, err) : 0;
     if (result == 0 && !cJSON_Compare(stored, record->json, true))
         result = record_put(machine->store, record, err);
     cJSON_Delete(stored);

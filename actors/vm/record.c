@@ -159,6 +159,7 @@ void record_set_settings(struct vm_record *record, const cJSON *settings)
 {
     cJSON *copy = json_set(record->json, "settings", cJSON_Duplicate(settings, true));
     cJSON_DeleteItemFromObjectCaseSensitive(copy, "env");
+    cJSON_DeleteItemFromObjectCaseSensitive(json_get(copy, "task"), "build"); /* it can be large */
     record->settings = copy;
 }
 

@@ -54,6 +54,7 @@ static void reply_with_workdir(struct vm *vm)
     struct vm_call *call = vm_current_call(vm);
     call->changes = tree_retain(vm->setup.found);
     buf_puts(&call->head, buf_text(&vm->setup.commit));
+    buf_puts(&call->tail, vm_setup_workdir(vm->machine));
     vm_finish(vm, NULL);
 }
 

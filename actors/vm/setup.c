@@ -9,6 +9,7 @@
 #include "actors/vm/similar_base.h"
 #include "base/text.h"
 #include "overlay/overlay.h"
+#include "vm/task_layout.h"
 
 #define SCRIPT_TIMEOUT_S 1800
 #define SCRIPT_WARNING "reins-warning: "
@@ -25,6 +26,34 @@ static const char git_inspect_workdir[] =
     "  [ -z \"$newer\" ] || git update-ref --no-deref --stdin <<<\"$newer\"\n"
     "  rm -rf .git/{logs,ORIG_HEAD,FETCH_HEAD}; git repack -adq; git prune; } >/dev/null\n";
 
+static bool is_for_task(const struct machine *machine)
+{
+    return json_get(json_get(machine->params, "settings"), "task");
+}
+
+const char *vm_setup_workdir(const struct machine *machine)
+{
+    const char *given = json_string(json_get(machine->params, "settings"), "workdir", NULL);
+    return json_string(machine->record->json, "workdir", given);
+}
+
+/* A task's commands start in its working folder, which may be another path to the workspace. */
+static void put_shell_init(struct buf *out, const struct machine *machine)
+{
+    const char *workdir = is_for_task(machine) ? vm_setup_workdir(machine) : NULL;
+    struct buf init = {0};
+    if (workdir && !streq(workdir, machine->record->workspace)) {
+        buf_puts(&init, "builtin cd ");
+        buf_shell_word(&init, workdir);
+        buf_putc(&init, '\n');
+    } else if (streq(workdir, TASK_SPARE_WORKSPACE)) {
+        buf_puts(&init, "builtin cd /\n");
+    }
+    buf_puts(&init, json_string(json_get(machine->params, "settings"), "shell_init", ""));
+    frame_put_text(out, buf_text(&init));
+    buf_release(&init);
+}
+
 void vm_setup_configure(struct guest_connection *link, const struct machine *machine)
 {
     const cJSON *record = machine->record->json, *settings = json_get(machine->params, "settings");
@@ -36,7 +65,7 @@ void vm_setup_configure(struct guest_connection *link, const struct machine *mac
     json_strings(json_get(record, "excluded"), &excluded);
     struct buf *out = guest_connection_begin_frame(link, FRAME_CONFIGURE, 0);
     frame_put_list(out, &variables);
-    frame_put_text(out, json_string(settings, "shell_init", ""));
+    put_shell_init(out, machine);
     frame_put_list(out, &excluded);
     frame_put_text(out, json_string(machine->params, "start", ""));
     guest_connection_send(link);
@@ -219,6 +248,8 @@ static void plan_upload(struct vm_setup *setup, const struct machine *machine, s
                         struct buf *script)
 {
     setup->call.flags |= machine->record->builds_base ? CALL_NO_SCAN : CALL_SETUP;
+    if (is_for_task(machine) && !machine->origin.from)
+        return; /* its files are the base, and the task may be about its repository */
     if (machine->origin.from) {
         plan_over_snapshot(setup, machine, sync, script);
     } else if (setup->found) {
@@ -239,7 +270,7 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
     setup->call.flags = CALL_CLEAN_SHELL | CALL_NO_INIT;
     setup->call.timeout_s = SCRIPT_TIMEOUT_S;
     if (setup->stage == STAGE_READ_WORKDIR) {
-        buf_puts(&script, git_inspect_workdir);
+        buf_puts(&script, is_for_task(machine) ? "" : git_inspect_workdir);
     } else if (setup->stage == STAGE_ADOPT) {
         plan_adoption(setup, machine, sync, job_changes, &script);
     } else if (setup->stage == STAGE_REUSE_GIT) {

@@ -67,3 +67,5 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
 int vm_setup_finish_stage(struct vm_setup *setup, struct machine *machine, const struct sync *sync,
                           struct tree **setup_changes, struct error *err);
 void vm_setup_release(struct vm_setup *setup);
+/* Returns the VM's "workdir", which its driver may have taken from the image, or NULL. */
+const char *vm_setup_workdir(const struct machine *machine);

@@ -34,7 +34,8 @@ enum vm_call_purpose {
     PURPOSE_RUN_CALL,
     PURPOSE_ENSURE_VM, /* a CALL_COLLECT that creates the VM if there is none */
     PURPOSE_CONNECT,   /* only connect, and leave a running command undisturbed */
-    /* Returns the files of "workdir" in `changes`, and their commit in `head` */
+    /* Returns the files of "workdir" in `changes`, their commit in `head`, and its path in `tail`
+     */
     PURPOSE_READ_WORKDIR,
 };
 

@@ -1,6 +1,7 @@
 #include "cli/eval/eval.h"
 
 #include "cli/client/client.h"
+#include "cli/eval/harbor/harbor.h"
 #include "cli/eval/results/results.h"
 #include "cli/job_flags.h"
 
@@ -55,6 +56,8 @@ static int run(const struct arguments *arguments, struct error *err)
         code = eval_run(client, &tasks, &plan, err);
     if (code >= 0 && eval_results_write(client->out, plan.runs, wants_json(arguments), err) < 0)
         code = -1;
+    if (code >= 0)
+        harbor_print_not_applied(client->out);
     eval_tasks_release(&tasks);
     cJSON_Delete(plan.runs);
     return code;
@@ -70,6 +73,8 @@ static const struct flag flags[] = {
     {"--regrade", NULL, "run the graders again on the finished trials, and ask no model"},
     EFFORT_FLAG,
     {"--only", "GLOB", "run only the tasks whose ids match; may be repeated"},
+    {"--except", "GLOB", "leave out the tasks whose ids match; may be repeated"},
+    {"--pass-env", "NAME", "let Harbor tasks read this variable of yours; may be repeated"},
     {"--usd", "N", "the most that all the trials may cost, also over several commands"},
     {"--retry", "[=STATUS,...]", "start the trials with these statuses again (default: failed)"},
     {"--share", "GROUP", "let this group see the server's jobs"},

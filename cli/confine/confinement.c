@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "config/task_sandbox.h"
 #include "store/inbox.h"
 #include "store/vm_records.h"
 
@@ -64,6 +65,7 @@ void confinement_add_spec(struct context *context, const struct job_spec *spec)
         list_add_once(&context->files.writable, project);
     files_add_repository(&context->files, or_empty(spec->repo));
     files_add_image(&context->files, spec->image);
+    context->uses_task_vm |= streq(task_sandbox_choose_vm(&context->config, spec), TASK_VM);
 }
 
 /* Several kinds of events and messages name a project with the same keys as a spec. */
@@ -145,6 +147,8 @@ int confinement_enter(struct context *context, struct error *err)
         return 0;
     struct store *store = context->services.store;
     cJSON *vms = confinement_vms(&context->config, context->is_server);
+    if (context->uses_task_vm)
+        cJSON_AddItemToArray(json_get(vms, "vms"), task_sandbox_default_vm());
     context->is_confined =
         add_stored_vms(store, vms, err) == 0 &&
         programs_restrict(&context->config, vms, store->folder, context->is_server, err) == 0 &&

@@ -1,7 +1,6 @@
 #include "cli/eval/eval.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "cli/batch/batch.h"
 #include "cli/eval/hiding.h"
@@ -50,12 +49,7 @@ int eval_plan_add_run(struct eval_plan *plan, const char *solver, const char *mo
 
 static bool is_chosen(const struct evaluation *e, const cJSON *task)
 {
-    const struct list *globs = flag_list(e->batch.client->arguments, "--only");
-    const char *id = json_string(task, "id", "");
-    for (size_t i = 0; i < globs->count; i++)
-        if (streq(globs->items[i], id) || fnmatch(globs->items[i], id, 0) == 0)
-            return true;
-    return !globs->count;
+    return eval_task_is_chosen(e->batch.client->arguments, json_string(task, "id", ""));
 }
 
 static bool has_oracle(const struct eval_plan *plan)
@@ -75,7 +69,9 @@ static int add_files_of_task(const struct evaluation *e, struct step_files *file
     if (has_oracle(e->plan) && !solution)
         return error_set(err, ERR_USAGE, "Add one, or leave the task out with --only.",
                          "--oracle needs the task's solution, and it has none");
-    if (step_files_add(files, json_get(trial, "grade"), err) < 0)
+    cJSON *build = json_get(json_get(trial, "sandbox"), "build");
+    if (step_files_add(files, json_get(trial, "grade"), err) < 0 ||
+        (build && step_files_add(files, build, err) < 0))
         return -1;
     return has_oracle(e->plan) ? step_files_add(files, solution, err) : 0;
 }

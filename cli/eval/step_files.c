@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/ignore.h"
 #include "base/path.h"
 
 #define MAX_FILES 10000
@@ -12,6 +13,8 @@
 struct step_reader {
     struct step_files *files;
     struct tree_builder tree;
+    const char *ignore_file; /* or NULL */
+    struct ignore ignore;
 };
 
 void step_files_open(struct step_files *files, struct client *client)
@@ -60,6 +63,15 @@ static bool leaves_folder(const char *top, const char *link)
     return leaves;
 }
 
+static void add_ignore_rules(struct step_reader *r, int folder, const char *path)
+{
+    struct buf rules = {0};
+    if (r->ignore_file &&
+        file_read_at(folder, r->ignore_file, O_NOFOLLOW | O_NONBLOCK, MIB, &rules) == 0)
+        ignore_add(&r->ignore, path, buf_text(&rules));
+    buf_release(&rules);
+}
+
 static int add_tree(struct step_reader *r, const char *top, const char *path, const char *file,
                     struct error *err)
 {
@@ -67,6 +79,8 @@ static int add_tree(struct step_reader *r, const char *top, const char *path, co
     struct list names = {0};
     if (lstat(file, &status) < 0)
         return error_errno(err, "cannot read %s", file);
+    if (ignore_matches(&r->ignore, path, S_ISDIR(status.st_mode)))
+        return 0;
     if (S_ISLNK(status.st_mode) && leaves_folder(top, file))
         return error_set(err, ERR_USAGE, "Put a copy in its place.",
                          "%s is a link to something outside %s", file, top);
@@ -77,10 +91,11 @@ static int add_tree(struct step_reader *r, const char *top, const char *path, co
     int folder = open(file, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
     if (folder < 0 || folder_list(folder, &names) < 0)
         result = error_errno(err, "cannot read %s", file);
+    add_ignore_rules(r, folder, path);
     close_fd(&folder);
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         char *inner = path_join(path, names.items[i]), *absolute = path_join(file, names.items[i]);
-        if (!streq(names.items[i], ".git"))
+        if (!streq(names.items[i], ".git") && !streq(names.items[i], r->ignore_file))
             result = add_tree(r, top, inner, absolute, err);
         free(inner);
         free(absolute);
@@ -109,8 +124,9 @@ static int read_step(struct step_reader *r, const cJSON *step, struct error *err
 
 int step_files_add(struct step_files *files, cJSON *step, struct error *err)
 {
-    static const char *const keys[] = {"folder", "into", "copies", "texts"};
-    struct step_reader reader = {.files = files};
+    static const char *const keys[] = {"folder", "into", "copies", "texts", "ignore_file"};
+    struct step_reader reader = {.files = files,
+                                 .ignore_file = json_string(step, "ignore_file", NULL)};
     int result = read_step(&reader, step, err);
     struct tree *tree = tree_build(&reader.tree);
     for (size_t i = 0; i < COUNT(keys); i++)
@@ -118,6 +134,7 @@ int step_files_add(struct step_files *files, cJSON *step, struct error *err)
     if (tree_count(tree))
         json_set(step, "files", tree_to_json(tree));
     tree_drop(tree);
+    ignore_release(&reader.ignore);
     return result;
 }
 

@@ -1,11 +1,13 @@
 #include "cli/eval/tasks.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/embed.h"
 #include "base/path.h"
 #include "cli/batch/file.h"
+#include "cli/eval/harbor/harbor.h"
 #include "store/job/conversation.h"
 
 EMBED(embedded_eval_line_schema, "cli/eval/line_schema.json");
@@ -23,6 +25,20 @@ cJSON *eval_tasks_add(struct eval_tasks *tasks, const char *id, const char *plac
     json_set(task, "params", cJSON_CreateObject());
     json_set(task, "trial", cJSON_CreateObject());
     return task;
+}
+
+static bool matches(const struct list *globs, const char *id)
+{
+    for (size_t i = 0; i < globs->count; i++)
+        if (streq(globs->items[i], id) || fnmatch(globs->items[i], id, 0) == 0)
+            return true;
+    return false;
+}
+
+bool eval_task_is_chosen(const struct arguments *arguments, const char *id)
+{
+    const struct list *only = flag_list(arguments, "--only");
+    return (!only->count || matches(only, id)) && !matches(flag_list(arguments, "--except"), id);
 }
 
 /* Without a repository, git takes the patch's paths from the workspace even in a subfolder. */
@@ -137,11 +153,13 @@ static int read_lines(struct eval_tasks *tasks, const char *source, struct error
 int eval_tasks_read(struct eval_tasks *tasks, const struct arguments *arguments, const char *source,
                     struct error *err)
 {
-    (void)arguments;
+    struct stat status;
     *tasks = (struct eval_tasks){.all = cJSON_CreateArray()};
     char *real = realpath(source, NULL);
     if (real)
         list_take(&tasks->private, real);
+    if (stat(source, &status) == 0 && S_ISDIR(status.st_mode))
+        return harbor_read(tasks, arguments, source, err);
     return read_lines(tasks, source, err);
 }
 

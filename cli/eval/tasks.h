@@ -7,6 +7,7 @@
  * In place of "files", a step of the trial has any of these, which step_files.h turns into them:
  *
  *   folder      an absolute path, whose files go into the workspace, or into its folder "into"
+ *   ignore_file the name of files in that folder whose rules, as in .gitignore, leave others out
  *   copies      {path in the workspace: an absolute path}
  *   texts       {path in the workspace: content} */
 #pragma once
@@ -22,6 +23,8 @@ struct eval_tasks {
 int eval_tasks_read(struct eval_tasks *tasks, const struct arguments *arguments, const char *source,
                     struct error *err);
 void eval_tasks_release(struct eval_tasks *tasks);
+/* Applies --only and --except. */
+bool eval_task_is_chosen(const struct arguments *arguments, const char *id);
 
 /* For the readers of sources. This adds a task that has empty "params" and "trial". */
 cJSON *eval_tasks_add(struct eval_tasks *tasks, const char *id, const char *place);

@@ -217,6 +217,8 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                        {"boot_s", "qemu or command"},
                        {"engine", "container"},
                        {"engine_args", "container"},
+                       {"build_args", "container"},
+                       {"task_images", "container"},
                        {"pull_s", "container"},
                        {"keep_images", "container"},
                        {"create", "command"},

@@ -47,13 +47,13 @@ $(DIST)/reins: $(DIST)/objects/reins
 
 # The compiler's own code and the guests' C libraries are in the binary too.
 archives_of = $(foreach name,$(2),$(shell $(1) -print-file-name=$(name)))
-RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a) \
+RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.a) \
 	$(wildcard /usr/lib/*-linux-musl/libc.a) \
 	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
 
 $(DIST)/components: $(DIST)/objects/reins packaging/dist/components
 	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) \
-		$(WEB_PACKAGES) >$@
+		$(WEB_PACKAGES) /usr/include/toml++/toml.h >$@
 
 $(DIST)/NOTICES: $(DIST)/components $(wildcard packaging/dist/notices*) LICENSE
 	packaging/dist/notices $< >$@

@@ -5,16 +5,18 @@
  *   solution  the step that the oracle takes
  *   seconds   the time limit of the work, from when the workspace is ready
  *   vm        settings that override those of its VMs
+ *   sandbox   what a task that owns its whole machine asks for; see config/task_sandbox.h
  *
  * A step has "files", as tree_to_json gives them, which go into the workspace, and a script to
  * "run" there, with its "timeout_s". A grader may also have:
  *
  *   on_sandbox    it runs on a copy of the job's whole sandbox, and not on the base and the overlay
+ *   files_apart   its files go into a new folder, which the script has as $reins_files
  *   needs_reward  only what it writes to $REWARD_FILE counts, and not its exit status
  *
- * A subagent of a trial has only the "vm". A "grade" event has either a new "grader", with the
- * job's "setup", "image" and "env", or the outcome: "reward" or "error", and "status", "timed_out",
- * "duration", "output" and "rewards". */
+ * A subagent of a trial has only the "vm" and the "sandbox". A "grade" event has either a new
+ * "grader", with the job's "setup", "image" and "env", or the outcome: "reward" or "error", and
+ * "status", "timed_out", "duration", "output" and "rewards". */
 #pragma once
 #include "store/job/state.h"
 

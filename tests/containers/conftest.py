@@ -1,1 +1,1 @@
-from tests.e2e.conftest import reins, sites  # noqa: F401
+from tests.e2e.conftest import reins, server, sites  # noqa: F401

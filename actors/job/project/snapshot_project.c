@@ -7,6 +7,7 @@
 #include "actors/job/project/upload_scan.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "config/task_sandbox.h"
 #include "store/blob_gc.h"
 #include "store/job/spec.h"
 #include "store/memory/memory.h"
@@ -111,9 +112,11 @@ static int snapshot_stored_tree(struct base_work *work, struct tree *found, cons
 {
     struct tree_builder left_out = {0};
     struct list *withheld = &work->snapshot.withheld;
-    if (upload_scan(found, request, withheld, err) < 0)
+    /* A key in a task's image is part of the task, and not the user's. */
+    bool is_filtered = !work->workdir || !task_sandbox_of(&work->spec);
+    if (is_filtered && upload_scan(found, request, withheld, err) < 0)
         return -1;
-    for (size_t i = 0; i < tree_count(found); i++) {
+    for (size_t i = 0; is_filtered && i < tree_count(found); i++) {
         const char *path = tree_at(found, i)->path;
         if (ignore_covers(request->hide, path) || list_has(withheld, path))
             tree_add(&left_out, path, NULL);
@@ -369,7 +372,7 @@ cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
             json_set_bool(repository, "no_later_tags", true);
     if (!json_get(json_get(facts, "settings"), "workdir"))
         json_set_string(facts, "start", spec->start);
-    json_set_bool(facts, "personal", spec->personal);
+    json_set_bool(facts, "personal", spec->personal && !task_sandbox_of(spec));
     json_set_string(facts, "owner", or_default(spec->account, spec->owner));
     for (size_t i = 0; i < COUNT(from_base); i++)
         json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));

@@ -16,6 +16,7 @@
 #include "store/job/summary.h"
 #include "vm/box/box_layout.h"
 #include "vm/drivers/local/toolchains.h"
+#include "vm/task_layout.h"
 
 #define SYSTEM_CACHE_S 1
 
@@ -191,7 +192,12 @@ static const char *workspace_path(const cJSON *vm)
 
 static void add_folder(struct buf *out, const cJSON *vm, const struct job_state *state)
 {
-    const char *top = workspace_path(vm), *start = state_start_folder(state);
+    const char *top = json_string(state->base, "workdir", workspace_path(vm));
+    const char *start = state_start_folder(state);
+    if (streq(top, TASK_SPARE_WORKSPACE)) {
+        buf_puts(out, "- Working folder: /. Give absolute paths to every tool but the shell.\n");
+        return;
+    }
     char *folder = path_join(top ? top : "", start ? start : "");
     buf_puts(out, "- Working folder: ");
     text_one_line(out, folder, LIMIT_PATH);

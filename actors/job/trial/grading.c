@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/task_sandbox.h"
 #include "overlay/overlay.h"
 #include "store/job/trial.h"
 
@@ -45,6 +46,20 @@ struct tree *trial_step_changes(const struct view *view, const cJSON *step)
     return tree_build(&changes);
 }
 
+/* The job cannot have put anything into a folder that is named after the mark. */
+static struct tree *files_apart(const cJSON *grader, const char *mark)
+{
+    struct tree *files = tree_from_json(json_get(grader, "files"));
+    struct tree_builder moved = {0};
+    for (size_t i = 0; i < tree_count(files); i++) {
+        char *path = xformat(GRADER_FOLDER "%s/%s", mark, tree_at(files, i)->path);
+        tree_add(&moved, path, tree_at(files, i));
+        free(path);
+    }
+    tree_drop(files);
+    return tree_build(&moved);
+}
+
 static struct vm_call *new_call(struct job *job, const cJSON *grader)
 {
     struct vm_call *call = vms_new_call(job, CALL_RUN);
@@ -58,7 +73,9 @@ static struct vm_call *new_call(struct job *job, const cJSON *grader)
         tree_set(&call->view.changes, tree_retain(overlay.after));
         overlay_release(&overlay);
     }
-    struct tree *changes = trial_step_changes(&call->view, grader);
+    struct tree *changes = json_bool(grader, "files_apart", false)
+                               ? files_apart(grader, job->grading.mark)
+                               : trial_step_changes(&call->view, grader);
     view_apply(&call->view, changes);
     tree_drop(changes);
     return call;
@@ -71,10 +88,13 @@ static struct vm_options new_options(struct job *job, const cJSON *grader)
     bool on_sandbox = json_bool(grader, "on_sandbox", false);
     json_set_string(options.params, "entry", NULL);
     job->grading.needs_saved_state = on_sandbox && map_get(&job->state.vms, vm_name);
+    task_sandbox_for_grader(json_get(options.params, "settings"));
     if (job->grading.needs_saved_state)
         saved_sandboxes_add_options(job, vm_name, &options);
     else
         options.clean_room = true;
+    if (json_get(options.params, "state"))
+        json_set_bool(json_get(options.params, "state"), "needs_copy", true);
     return options;
 }
 

@@ -13,6 +13,8 @@
 char *reward_script(const cJSON *grader, const char *mark)
 {
     struct buf script = {0};
+    if (json_bool(grader, "files_apart", false))
+        buf_printf(&script, "reins_files=$WORKSPACE/" GRADER_FOLDER "%s\n", mark);
     buf_printf(&script,
                "reins_folder=$(mktemp -d) || exit %d\n"
                "export REWARD_FILE=$reins_folder/reward\n(eval ",

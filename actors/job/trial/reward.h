@@ -3,6 +3,9 @@
 #include "actors/vm/vm.h"
 
 #define REWARD_MARK_SIZE 17
+/* With "files_apart", the grader's files are in this folder of the workspace, followed by the mark.
+ */
+#define GRADER_FOLDER ".reins-grader-"
 
 /* `mark` is a random text, which the job's own code cannot have printed beforehand. */
 char *reward_script(const cJSON *grader, const char *mark);

@@ -52,6 +52,7 @@ static int resolve_project(const struct batch_upload *u, cJSON *line, struct err
 static int check_has_project(const struct batch_upload *u, const cJSON *line, struct error *err)
 {
     if (json_get(line, "project") || json_get(line, "folder") || json_get(line, "repo") ||
+        json_get(json_get(line, "trial"), "sandbox") ||
         (!json_get(line, "ref") && !http_needs_project(u->me, line)))
         return 0;
     return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");

@@ -6,6 +6,7 @@
 #include "vm/drivers/container/container_args.h"
 #include "vm/drivers/container/container_images.h"
 #include "vm/drivers/container/container_snapshots.h"
+#include "vm/drivers/container/container_task.h"
 #include "vm/drivers/host_program.h"
 #include "vm/drivers/ssh/host_pool.h"
 
@@ -42,7 +43,7 @@ void container_scripts(const cJSON *settings, struct list *scripts)
 {
     struct list all = {0};
     list_add_all(&all, ENGINE_EXEC_SCRIPT, pause_script, unpause_script, stop_script, remove_script,
-                 container_remove_image_script, NULL);
+                 container_remove_image_script, container_build_script, NULL);
     container_snapshots_scripts(&all);
     for (size_t i = 0; i < all.count; i++)
         list_take(scripts, engine_full_script(settings, all.items[i]));
@@ -150,12 +151,14 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
         state = engine_container_state(&engine, name_of(record), err);
     if (state != CONTAINER_ABSENT)
         return start_existing(&engine, record, state, err);
-    return start_new(&engine, record, err);
+    if (start_new(&engine, record, err) < 0)
+        return -1;
+    return container_task_prepare(&engine, record, err);
 }
 
-static const char *workspace_of(const cJSON *settings)
+static const char *workspace_of(const cJSON *settings, const cJSON *record)
 {
-    return json_string(settings, "workdir", CONTAINER_WORKSPACE);
+    return json_string(record, "workdir", json_string(settings, "workdir", CONTAINER_WORKSPACE));
 }
 
 /* A kept container has its workspace inside the job's folder, so that the guest removes both. */
@@ -167,12 +170,14 @@ static struct stream *connect_guest(const struct engine *engine, const cJSON *re
     struct guest_options options = {
         .root = CONTAINER_GUESTS, .folder = folder, .owns_machine = true};
     if (!json_bool(settings, "keep", false))
-        options.workspace = workspace_of(settings);
+        options.workspace = workspace_of(settings, record);
     char *limits = container_limits_format(settings);
     options.limits = limits;
     struct list arguments = {0};
-    list_add_all(&arguments, "exec", "--interactive", name_of(record), "bash", "--norc", "-s",
-                 NULL);
+    list_add_all(&arguments, "exec", "--interactive", NULL);
+    if (json_get(record, "run_as"))
+        list_take(&arguments, xformat("--user=%s", json_string(record, "run_as", "")));
+    list_add_all(&arguments, name_of(record), "bash", "--norc", "-s", NULL);
     struct stream *stream = engine_connect_guest(engine, &arguments, &options, welcome, err);
     list_release(&arguments);
     free(limits);
@@ -313,7 +318,8 @@ static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
         result = run_script(&engine, stop_script, record, NULL, err);
     if (result < 0)
         return -1;
-    return container_snapshots_save(&engine, record, workspace_of(spec->settings), snapshot, err);
+    return container_snapshots_save(&engine, record, workspace_of(spec->settings, record), snapshot,
+                                    err);
 }
 
 /* A container has the snapshot's name if it has not been committed yet. */

@@ -13,9 +13,11 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "vm/drivers/container/container_task.h"
 #include "vm/drivers/host_program.h"
 
 #define MAX_NAME 512
+#define MAX_BUILD_WAIT_S 86400
 
 #define SNAPSHOT_LOCKS "snapshots"
 
@@ -132,6 +134,32 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
     return -1;
 }
 
+/* Each job that waits gets the whole time limit for its own attempt. A built image is recorded like
+ * a pulled one, so that it is removed in the same way. */
+static int build_once(const struct engine *engine, const char *image, int fd, struct error *err)
+{
+    struct timeout timeout = {clock_steady() + MAX_BUILD_WAIT_S, engine->spec->cancelled};
+    struct hash hash = hash_of(image, strlen(image));
+    char *scratch = xformat("%s/images/build-%.32s", engine->spec->state, hash_hex(&hash).text);
+    int result = -1;
+    if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0)
+        result = engine_has_image(engine, image, NULL, err);
+    if (result == 0 && pwrite(fd, image, strlen(image), 0) < 0)
+        result = error_errno(err, "cannot record the image in the state folder");
+    if (result == 0 && (result = container_task_build(engine, image, scratch, err)) < 0)
+        clear_record(fd);
+    try_lock(fd, LOCK_PULL, F_UNLCK);
+    free(scratch);
+    return MIN(result, 0);
+}
+
+static int fetch_once(const struct engine *engine, const char *image, int fd, struct error *err)
+{
+    if (json_get(json_get(engine->spec->settings, "task"), "build"))
+        return build_once(engine, image, fd, err);
+    return pull_once(engine, image, fd, err);
+}
+
 int container_images_acquire(const struct engine *engine, struct buf *id, struct error *err)
 {
     const char *image = json_string(engine->spec->settings, "image", NULL);
@@ -151,7 +179,7 @@ int container_images_acquire(const struct engine *engine, struct buf *id, struct
         error_fill_errno(err, "cannot record the image in the state folder");
     else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0)
         result = engine_has_image(engine, image, id, err);
-    if (result == 0 && (result = pull_once(engine, image, fd, err)) == 0 && id)
+    if (result == 0 && (result = fetch_once(engine, image, fd, err)) == 0 && id)
         result = engine_has_image(engine, image, id, err);
     if (result < 0)
         close_fd(&fd);

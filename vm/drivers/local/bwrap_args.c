@@ -11,6 +11,7 @@
 #include "vm/box/box_system.h"
 #include "vm/drivers/local/replaced_layers.h"
 #include "vm/drivers/local/withheld.h"
+#include "vm/task_layout.h"
 
 #define NOBODY 65534
 
@@ -135,6 +136,27 @@ static int add_writable(struct builder *b)
     return json_get(b->spec->settings, "disk_mb") ? make_folder(b, "layers") : 0;
 }
 
+/* The folders are in "layers", which is on the sandbox's disk if it has one. */
+static int add_task_folders(struct builder *b)
+{
+    int result = 0;
+    if (!json_get(b->spec->settings, "task"))
+        return 0;
+    for (size_t i = 0; result == 0 && i < COUNT(task_folders); i++) {
+        char *name = xformat("layers%s", task_folders[i]);
+        result = make_folder(b, name);
+        bind_from_folder(b, "--bind", name, task_folders[i]);
+        add_saved_folder(b, name, task_folders[i]);
+        free(name);
+    }
+    for (size_t i = 0; result == 0 && !b->plan->saved.count && i < COUNT(task_log_folders); i++) {
+        char *name = xformat("layers%s", task_log_folders[i]);
+        result = make_folder(b, name);
+        free(name);
+    }
+    return result;
+}
+
 /* Process 1 hides this folder once it has made the mounts. */
 static void add_upper_folders(struct builder *b)
 {
@@ -241,12 +263,13 @@ static void add_alias_folders(struct builder *b)
             list_add_all(b->argv, "--dir", layers->items[i].alias, NULL);
 }
 
-/* Also mounts the workspace at the project's real path, unless that would cover a folder that the
- * sandbox needs. */
+/* Also mounts the workspace at the project's real path, or a task's working folder, unless that
+ * would cover a folder that the sandbox needs. */
 static void add_project_paths(struct builder *b)
 {
     const struct layers *layers = &b->tools.layers;
-    const char *project = b->spec->personal ? b->spec->project : NULL;
+    const char *project =
+        json_string(b->spec->settings, "workdir", b->spec->personal ? b->spec->project : NULL);
     if (project && layers_path_is_free(project)) {
         list_add_all(b->argv, "--dir", project, NULL);
         add_bind_mount(b, BOX_WORKSPACE, project);
@@ -392,7 +415,7 @@ int bwrap_args(const struct vm_spec *spec, const struct vm_folder *folder, struc
     list_extend(argv, &plan->limits);
     add_system(&b);
     bool made = make_config_files(&b) == 0 && add_network(&b) == 0 && add_writable(&b) == 0 &&
-                add_hoist_root(&b) == 0;
+                add_task_folders(&b) == 0 && add_hoist_root(&b) == 0;
     add_alias_folders(&b);
     made = made && withheld_find(spec, &b.tools, &b.withheld, err) == 0 && add_mounts(&b) == 0 &&
            add_layers(&b) == 0 && add_guest(&b) == 0;

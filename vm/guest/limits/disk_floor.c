@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "vm/box/box_layout.h"
+#include "vm/task_layout.h"
 
 /* How much a sandbox may write to a disk that is already at the floor: at first, and after each
  * kill. */
@@ -106,6 +107,8 @@ static bool has_new_files(int64_t enough)
     for (size_t i = 0; i < COUNT(box_writable) && bytes < enough; i++)
         if (!streq(box_writable[i].target, disk.path))
             bytes += changed_bytes(AT_FDCWD, box_writable[i].target, enough - bytes, 0);
+    for (size_t i = 0; i < COUNT(task_folders) && bytes < enough; i++)
+        bytes += changed_bytes(AT_FDCWD, task_folders[i], enough - bytes, 0);
     return bytes >= enough;
 }
 
