@@ -88,7 +88,9 @@ static void cut_strings(struct excerpt *excerpt, cJSON *value, size_t limit)
 /* Keeps steps from both ends, which have the task and the outcome. A gap is {"omitted": N}. */
 static void drop_middle(struct excerpt *excerpt, cJSON *steps)
 {
-    cJSON *first = steps->child, *last = first ? first->prev : NULL;
+    if (!steps->child)
+        return;
+    cJSON *first = steps->child, *last = first->prev;
     size_t left = (size_t)cJSON_GetArraySize(steps), used = 0;
     for (bool at_start = true; left > 0; at_start = !at_start) {
         used += least_size(at_start ? first : last);
