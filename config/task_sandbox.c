@@ -127,6 +127,15 @@ static void apply_limit(struct applying *a, const char *key)
         list_take(&a->not_applied, xformat("%s = %g", key, wanted));
 }
 
+static bool has_engine_network(const cJSON *vm)
+{
+    const cJSON *argument;
+    cJSON_ArrayForEach(argument, json_get(vm, "engine_args"))
+        if (starts_with(argument->valuestring, "--net"))
+            return true;
+    return false;
+}
+
 /* Under "open", the hosts that the VM's entry lists stay, since they may be private mirrors. */
 static void apply_network(struct applying *a, const cJSON *wanted, cJSON *into)
 {
@@ -135,7 +144,9 @@ static void apply_network(struct applying *a, const cJSON *wanted, cJSON *into)
     struct list hosts = {0};
     if (!network)
         return;
-    if (!streq(mode, "none") && !a->may_widen && !streq(cJSON_GetStringValue(own), "open")) {
+    if (has_engine_network(a->vm)) {
+        list_add_once(&a->not_applied, "the network mode, since \"engine_args\" sets the network");
+    } else if (!streq(mode, "none") && !a->may_widen && !streq(cJSON_GetStringValue(own), "open")) {
         list_add_once(&a->not_applied, "the task's access to the network");
         json_set(into, "network", own ? cJSON_Duplicate(own, true) : cJSON_CreateString("none"));
     } else if (streq(mode, "open") && cJSON_IsArray(own)) {

@@ -101,7 +101,7 @@ $(BUILD)/harbor/installed: tests/harbor/requirements.txt | packages-test
 test-harbor: $(BUILD)/reins $(BUILD)/harbor/installed
 	@$(MAKE) -s packages-containers
 	$(WITH_REINS) HARBOR=$(abspath $(BUILD)/harbor/bin/harbor) \
-		HARBOR_COOKBOOK=$(abspath $(COOKBOOK)) $(PYTHON) -m pytest -s tests/harbor $(PYTEST_FLAGS)
+		HARBOR_COOKBOOK=$(abspath $(COOKBOOK)) $(PYTHON) -m pytest -n 2 -rP tests/harbor $(PYTEST_FLAGS)
 
 $(BUILD)/sdk/installed: tests/sdk/requirements.txt | packages-test
 	$(PYTHON) -m venv $(@D)

@@ -93,7 +93,8 @@ int batch_lock_folder(struct batch *b, struct error *err)
     const struct arguments *arguments = client->arguments;
     if (!batch_tally(&b->file).jobs)
         return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
-                         "no id matches --only");
+                         flag_text(arguments, "--except") ? "--except leaves no task"
+                                                          : "no id matches --only");
     json_set_string(b->defaults, "relative_to", b->file.folder);
     b->made_folder = access(flag_text(arguments, "--out"), F_OK) < 0;
     if (client_make_out(client, err) < 0)

@@ -138,3 +138,11 @@ def test_a_server_builds_images_only_if_its_config_says_so(reins, vm, tasks, ser
     assert tasks.run("--oracle") == [1] and builds(vm) == is_allowed
     assert ('not applied on the VM "vm": the Dockerfile' in tasks.done.err) != is_allowed
     through.close()
+
+
+def test_a_linked_working_folder_works_and_the_engines_network_is_named(vm, tasks):
+    vm.entry["engine_args"] = ["--network=none"]
+    dockerfile = FROM + "RUN mkdir /real && ln -s real /app\n"
+    tasks.add("t", dockerfile=dockerfile, toml='[environment]\nworkdir = "/app"')
+    assert tasks.run("--oracle") == [1] and tasks.rows[0]["changed"] == ["hello.txt"]
+    assert 'the network mode, since "engine_args"' in tasks.done.err

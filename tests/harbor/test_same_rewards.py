@@ -106,17 +106,17 @@ def rewards_in_reins(tasks, agent):
     return found
 
 
-def test_the_rewards_are_harbors(reins, vm):
+@pytest.mark.parametrize("agent", ["oracle", "nop"])
+def test_the_rewards_are_harbors(reins, vm, agent):
     tasks = HarborTasks(reins)
     add_ubuntu(vm.podman, reins.folder / "ubuntu")
     add_own_tasks(tasks)
     if os.environ.get("HARBOR_COOKBOOK"):
         add_cookbook(tasks)
-    for agent in ("oracle", "nop"):
-        theirs = rewards_in_harbor(tasks, vm.podman, agent)
-        print(agent, json.dumps(theirs, sort_keys=True))
-        assert rewards_in_reins(tasks, agent) == theirs
-        odd = {"both-files": {"reward": 0.25}, "stale-reward": None, "ignored": {"reward": 1}}
-        for name, rewards in theirs.items():
-            usual = dict.fromkeys(rewards or ["reward"], int(agent == "oracle"))
-            assert rewards == odd.get(name, usual), name
+    theirs = rewards_in_harbor(tasks, vm.podman, agent)
+    print(agent, json.dumps(theirs, sort_keys=True))
+    assert rewards_in_reins(tasks, agent) == theirs
+    odd = {"both-files": {"reward": 0.25}, "stale-reward": None, "ignored": {"reward": 1}}
+    for name, rewards in theirs.items():
+        usual = dict.fromkeys(rewards or ["reward"], int(agent == "oracle"))
+        assert rewards == odd.get(name, usual), name

@@ -25,7 +25,8 @@ static const char prepare_script[] =
     "[[ -d $folder ]] || set -- \"$@\" \"$folder\"; "
     "[[ ! $user ]] || set -- \"$@\" " CONTAINER_JOBS " /memories /skills; "
     "for new; do [[ -d $new ]] || rm -f \"$new\"; done; "
-    "mkdir -p \"$@\" && chmod 777 \"$@\" && rm -rf " CONTAINER_JOBS "/reins-* && echo \"$folder\"";
+    "mkdir -p \"$@\" && chmod 777 \"$@\" && rm -rf " CONTAINER_JOBS "/reins-* && "
+    "cd \"$folder\" && pwd -P";
 
 static int run_build(const struct engine *engine, const char *image, const char *context,
                      struct error *err)
