@@ -160,14 +160,14 @@ void finish_record_end(struct job *job)
         requested_compaction_fail(job, or_default(finish->reason, "the job has ended"));
     if (ends_as_before)
         restore_earlier_end(job);
+    if (job->state.earlier_end.is_set && job->state.spec.trial) /* regrading takes no time */
+        limits_start_clock(&job->limits, job->state.seconds_before);
     cJSON *end = cJSON_CreateObject();
     job_status_set(end, finish->status);
     json_set_string(end, "reason", finish->reason);
     if (finish->by_budget)
         json_set_bool(end, "budget", true);
-    /* A regrading that was stopped can be repeated. */
-    if (job->state.earlier_end.is_set ? job->state.is_ungradable
-                                      : job->state.spec.trial && !job->state.grade)
+    if (grading_is_ruled_out(job))
         json_set_bool(end, "ungraded", true);
     if (finish->cancel_message)
         json_set_number(end, "mail", (double)finish->cancel_message);

@@ -43,7 +43,8 @@ struct subagent_handoff {
     struct list left_out, warnings;
     struct usage usage; /* for this work */
     char *answer;
-    cJSON *question; /* its call that waits for approval, or NULL */
+    cJSON *question;    /* its call that waits for approval, or NULL */
+    bool is_ungradable; /* it is part of a trial, and an error ended it */
 };
 
 /* What becomes of overlay.zip and the other output files when the job stops. */

@@ -337,6 +337,8 @@ static void list_job(void *context, const struct batch_job *job)
         return;
     cJSON *summary = json_parse_text(job->summary);
     json_set_string(item, "model", json_string(summary, "model", NULL));
+    if (json_get(summary, "reward"))
+        json_set_number(item, "reward", json_number(summary, "reward", 0));
     if (json_get(summary, "is_regrading"))
         json_set_bool(item, "is_regrading", true);
     if (json_get(json_get(summary, "usage"), "usd"))

@@ -197,6 +197,12 @@ cJSON *batch_fetch(struct batch *b, bool only_active, struct error *err)
     return reply;
 }
 
+static bool has_reward_of(const struct batch_line *line, const cJSON *job)
+{
+    return line->has_reward == (json_get(job, "reward") != NULL) &&
+           line->reward == json_number(job, "reward", 0);
+}
+
 static void load_status(struct batch *b, struct batch_line *line, const cJSON *job)
 {
     enum job_status status = job_status_get(job);
@@ -208,7 +214,7 @@ static void load_status(struct batch *b, struct batch_line *line, const cJSON *j
         line->is_chosen && (b->regrades || list_has(&b->retry, job_status_name(status)));
     if (has_stopped && !starts_again && line->stage != LINE_TO_SUBMIT)
         batch_line_read_result(line, b->client->out);
-    if (line->result && line->status == status)
+    if (line->result && line->status == status && has_reward_of(line, job))
         return;
     if (!line->is_chosen)
         batch_line_set_status(line, status,

@@ -1,11 +1,13 @@
 #include "cli/eval/eval.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 
 #include "cli/batch/batch.h"
 #include "cli/eval/hiding.h"
 #include "cli/eval/step_files.h"
 #include "cli/ui/batch_progress.h"
+#include "overlay/git/repository.h"
 #include "store/job/spec.h"
 
 #define MAX_TRIALS 1000000
@@ -90,6 +92,33 @@ static int add_files(const struct evaluation *e, struct error *err)
         result = step_files_finish(&files, err);
     step_files_release(&files);
     return result;
+}
+
+/* Otherwise a wrong ref would be found only when its trial starts. A bare name may be that of a
+ * server's project. */
+static int check_ref(const struct evaluation *e, const cJSON *params, struct error *err)
+{
+    const char *ref = json_string(params, "ref", NULL);
+    if (!ref || (e->batch.client->server && !strchr(json_string(params, "project", ""), '/')))
+        return 0;
+    struct stat status;
+    char *project = eval_find_project(e->tasks, e->batch.client, params);
+    bool is_folder = project && stat(project, &status) == 0 && S_ISDIR(status.st_mode);
+    int result = is_folder ? repository_check_ref(project, ref, err) : 0;
+    free(project);
+    return result;
+}
+
+static int check_refs(const struct evaluation *e, struct error *err)
+{
+    const cJSON *task;
+    cJSON_ArrayForEach(task, e->tasks->all) {
+        if (is_chosen(e, task) && check_ref(e, json_get(task, "params"), err) < 0) {
+            error_context(err, "%s", json_string(task, "place", ""));
+            return -1;
+        }
+    }
+    return 0;
 }
 
 static cJSON *params_of_run(const cJSON *task, const cJSON *run)
@@ -212,7 +241,8 @@ static int prepare(struct evaluation *e, struct client *client, struct error *er
     cJSON_DeleteItemFromObjectCaseSensitive(batch->defaults, "agent");
     batch->regrades = flag_text(client->arguments, "--regrade");
     if (eval_hide_private_files(e->tasks, e->plan->runs, client, err) < 0 ||
-        add_files(e, err) < 0 || add_trials(e, err) < 0 || batch_lock_folder(batch, err) < 0)
+        check_refs(e, err) < 0 || add_files(e, err) < 0 || add_trials(e, err) < 0 ||
+        batch_lock_folder(batch, err) < 0)
         return -1;
     return batch->regrades ? choose_only_ended(batch, err) : 0;
 }

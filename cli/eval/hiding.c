@@ -31,9 +31,8 @@ static char *folder_of_repository(const char *given, const char *folder)
     return real;
 }
 
-/* Returns the real path of the task's project, or NULL if that is not on this machine. */
-static char *find_project(const struct eval_tasks *tasks, const struct client *client,
-                          const cJSON *params)
+char *eval_find_project(const struct eval_tasks *tasks, const struct client *client,
+                        const cJSON *params)
 {
     const char *name = json_string(params, "project", NULL);
     const cJSON *entry =
@@ -178,7 +177,7 @@ static int hide_from_task(const struct hiding *h, cJSON *task, struct error *err
 {
     struct list shown = {0};
     cJSON *params = json_get(task, "params");
-    char *project = find_project(h->tasks, h->client, params);
+    char *project = eval_find_project(h->tasks, h->client, params);
     int result = project ? check_apart(task, project, h->out, err) : 0;
     if (result == 0 && project)
         result = hide_in_project(params, project, &h->private, err);

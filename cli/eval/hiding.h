@@ -6,3 +6,6 @@
  * if the sandboxes of a run would show one in another way. */
 int eval_hide_private_files(struct eval_tasks *tasks, const cJSON *runs, struct client *client,
                             struct error *err);
+/* Returns the real path of a task's project, or NULL if that is not on this machine. */
+char *eval_find_project(const struct eval_tasks *tasks, const struct client *client,
+                        const cJSON *params);

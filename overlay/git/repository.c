@@ -177,3 +177,15 @@ int repository_snapshot(const struct repository_source *source,
     repo_release(&project);
     return result;
 }
+
+/* Opening a repository runs git several times, so that is done only to explain a failure. */
+int repository_check_ref(const char *folder, const char *ref, struct error *err)
+{
+    struct repository_source source = {.url = folder, .ref = ref, .is_fresh = true, .cache = ""};
+    struct fetch_rules rules = {.source = &source};
+    struct repo quick = {.folder = xstrdup(folder)}, opened = {0};
+    int result = repo_resolve(&quick, &rules, ref) ? 0 : repo_open_project(&opened, &rules, err);
+    repo_release(&quick);
+    repo_release(&opened);
+    return result;
+}

@@ -28,6 +28,8 @@ struct repository_source {
 int repository_snapshot(const struct repository_source *source,
                         const struct snapshot_request *request, struct snapshot *snapshot,
                         struct error *err);
+/* Blocks. Fails as repository_snapshot would if this local repository does not have the ref. */
+int repository_check_ref(const char *folder, const char *ref, struct error *err);
 
 /* repository_url.c */
 /* Turns OWNER/NAME into a GitHub URL, and makes a path absolute, relative to `folder`. Other URLs

@@ -364,6 +364,28 @@ def test_a_subagent_and_a_fork_are_not_graded(reins, evaluation):
     assert "reward" not in reins("fork", "t1.default.1", "On.", "--json").json
 
 
+def test_an_error_that_ends_a_subagent_gives_no_reward(reins, evaluation):
+    reins.agent["tools"] = ["write", "task"]
+    reins.model.script = [call("task", prompt="Solve it."), Status(401, "bad key"), "I gave up."]
+    evaluation.tasks({})
+    assert evaluation.run(code=1) == [None] and "401" in evaluation.rows[0]["grade"]["error"]
+    reins.model.script = [call("task", prompt="Solve it."), SOLVE, "Solved.", "Done."]
+    assert evaluation.run("--retry") == [1]
+
+
+@pytest.mark.long
+def test_an_outdated_reward_is_not_taken_from_the_folder(reins, transport, evaluation):
+    evaluation.tasks({}, {})
+    evaluation.run("--nop")
+    file = evaluation.out / "t1.nop.1/result.json"
+    old = file.read_text()
+    evaluation.tasks(*[grader("echo 0.1234567890123456789 > $REWARD_FILE")] * 2)
+    new = evaluation.run("--nop", "--regrade")
+    assert evaluation.run("--nop", "--only", "t2") == new
+    file.write_text(old)  # as when a server has regraded it after Ctrl-C
+    assert evaluation.run("--nop", "--only", "t2") == [None, new[1]]
+
+
 def test_files_that_git_ignores_reach_the_grader(reins, evaluation):
     put_files(reins.folder, {".gitignore": "hidden\nexpected\n"})
     git(reins.folder, "init", "-q")
@@ -382,12 +404,14 @@ def test_files_that_git_ignores_reach_the_grader(reins, evaluation):
         ({"solution": {"patch": "none.patch"}}, "none.patch"),
         ({"project": "./nowhere"}, "nowhere"),
         ({"agent": "nobody"}, "nobody"),
+        ({"ref": "nonesuch"}, "no ref nonesuch"),
         ({"id": "t1"}, "also on line 1"),
     ],
 )
 def test_a_malformed_task_is_named_before_anything_runs(
     reins, transport, evaluation, change, cause
 ):
+    commit_all(reins.project)
     evaluation.tasks({}, change)
     message = evaluation.run(code=2)
     assert "tasks.jsonl: line 2" in message and cause in message

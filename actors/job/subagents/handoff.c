@@ -54,6 +54,7 @@ void handoff_return_work(struct job *job)
     struct subagent_handoff *handoff = job->request->handoff;
     const struct job_state *state = &job->state;
     view_release(&handoff->view);
+    handoff->is_ungradable = state->is_ungradable;
     handoff->has_begun = state->handed_number == handoff->number;
     if (!handoff->has_begun)
         return;

@@ -191,6 +191,8 @@ void subagents_on_reply(void *self, struct message *reply)
     if (subagent->reply->was_blocked) {
         job->request->was_blocked = true;
         end_parent(job, subagent, JOB_FAILED, "blocked");
+    } else if (subagent->reply->handoff->is_ungradable && !subagent->is_try) {
+        end_parent(job, subagent, JOB_FAILED, "failed");
     }
     job_advance(job);
 }

@@ -22,6 +22,17 @@ bool grading_is_possible(const struct job *job)
            !finish->by_budget && job->state.base && job->state.turns + job->state.tried_turns > 0;
 }
 
+/* A regrading that was stopped can be repeated. */
+bool grading_is_ruled_out(const struct job *job)
+{
+    const struct job_state *state = &job->state;
+    if (state->earlier_end.is_set)
+        return state->is_ungradable;
+    if (trial_grader(&state->spec))
+        return !state->grade;
+    return state->spec.trial && job->finish.by_error && job->finish.status == JOB_FAILED;
+}
+
 bool grading_is_due(const struct job *job)
 {
     return job->phase == PHASE_STOPPING && trial_grader(&job->state.spec) && !job->state.grade &&

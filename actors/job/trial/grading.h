@@ -22,6 +22,8 @@ struct job_grading {
 
 /* Whether the way in which the job is ending says something about the model. */
 bool grading_is_possible(const struct job *job);
+/* For the "end" event: whether the trial, or the one that this is a subagent of, has no reward. */
+bool grading_is_ruled_out(const struct job *job);
 /* Whether the job is ending, and its grader is running or is still to start. */
 bool grading_is_due(const struct job *job);
 /* Starts the grader and returns true, unless there is nothing to grade. */
