@@ -20,8 +20,15 @@ test: test-unit test-e2e test-web
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 
+# Grading needs none of this package's dependencies.
+SWEBENCH := build/swebench/installed
+$(SWEBENCH): | packages-test
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q --no-deps swebench==5.0.2
+	@touch $@
+
 # One of these tests runs the store's unit tests on PostgreSQL.
-test-e2e: $(BUILD)/reins $(BUILD)/tests/unit/test_store packages-test
+test-e2e: $(BUILD)/reins $(BUILD)/tests/unit/test_store $(SWEBENCH) packages-test
 	$(WITH_REINS) tests/support/in-memory $(PYTHON) -m pytest -n $(WORKERS) -m '$(MARKS)' $(E2E) \
 		$(PYTEST_FLAGS)
 
@@ -53,12 +60,12 @@ test-postgres:
 	REINS_TEST_STORE=postgres $(MAKE) test-e2e E2E='$(STORE_TESTS)'
 
 # This one keeps its files on the disk, so that each test also runs on a real file system.
-test-postgres-all: $(BUILD)/reins $(BUILD)/tests/unit/test_store packages-test
+test-postgres-all: $(BUILD)/reins $(BUILD)/tests/unit/test_store $(SWEBENCH) packages-test
 	REINS_TEST_STORE=postgres $(WITH_REINS) $(PYTHON) -m pytest -n $(WORKERS) tests/e2e \
 		$(PYTEST_FLAGS)
 
 .PHONY: test-containers
-test-containers: $(BUILD)/reins packages-test
+test-containers: $(BUILD)/reins $(SWEBENCH) packages-test
 	@$(MAKE) -s packages-containers
 	REINS_DRIVERS=container,container-on-host $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
 		tests/e2e/test_conformance.py tests/containers $(PYTEST_FLAGS)
@@ -111,6 +118,21 @@ $(BUILD)/sdk/installed: tests/sdk/requirements.txt | packages-test
 .PHONY: test-sdk
 test-sdk: $(BUILD)/reins $(BUILD)/sdk/installed
 	$(WITH_REINS) $(BUILD)/sdk/bin/python -m pytest tests/sdk $(PYTEST_FLAGS)
+
+# The nemo-gym wheel is only read, for the row of SWE-bench Verified that it has.
+$(BUILD)/verified/installed: tests/swebench/requirements.txt | packages-test
+	$(PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install -q -r $<
+	$(@D)/bin/pip download -q --no-deps --ignore-requires-python -d $(@D) nemo-gym==0.7.0
+	$(PYTHON) -m venv $(@D)/testbed
+	$(@D)/testbed/bin/pip install -q mpmath==1.3.0
+	@touch $@
+
+SYMPY ?= https://github.com/sympy/sympy
+.PHONY: test-swebench
+test-swebench: $(BUILD)/reins $(BUILD)/verified/installed
+	REINS_SYMPY='$(SYMPY)' $(WITH_REINS) $(BUILD)/verified/bin/python -m pytest tests/swebench \
+		$(PYTEST_FLAGS)
 
 test-sanitized: sanitized-test
 

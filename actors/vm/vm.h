@@ -37,6 +37,7 @@ enum vm_call_purpose {
     /* Returns the files of "workdir" in `changes`, their commit in `head`, and its path in `tail`
      */
     PURPOSE_READ_WORKDIR,
+    PURPOSE_CHECK_NEEDS, /* an ordinary call, which runs a grader's "needs" */
 };
 
 /* The body of a vm_run request. vm/protocol.h describes the kinds and flags. */

@@ -7,7 +7,7 @@
 
 static const char swe_bench_keys[] =
     " patch test_patch hints_text created_at version FAIL_TO_PASS PASS_TO_PASS"
-    " environment_setup_commit difficulty image_assets ";
+    " environment_setup_commit difficulty image_assets eval_script log_parser eval_type ";
 
 /* "check_cmd" and "checkCommand" start with the word "check", but "checksum" does not. */
 static bool starts_with_word(const char *key, const char *word)

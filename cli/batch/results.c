@@ -123,26 +123,34 @@ static int remake_as_text(const char *folder, struct buf *patch, struct error *e
     return result;
 }
 
-static int add_prediction(struct buf *out, const struct batch_results *results, size_t index,
-                          struct error *err)
+int batch_add_prediction(struct buf *out, const char *folder, const char *id, const char *model,
+                         struct error *err)
 {
     struct buf patch = {0};
-    char *folder = path_join(results->folder, results->ids.items[index]),
-         *path = path_join(folder, "changes.patch");
+    char *path = path_join(folder, "changes.patch");
     file_read_at(AT_FDCWD, path, O_NONBLOCK, 4 * GIB, &patch);
     bool is_text =
         strlen(buf_text(&patch)) == patch.size && utf8_valid(buf_text(&patch), patch.size);
     int result = is_text ? 0 : remake_as_text(folder, &patch, err);
     buf_puts(out, "{\"instance_id\":");
-    json_quote(out, results->ids.items[index]);
+    json_quote(out, id);
     buf_puts(out, ",\"model_name_or_path\":");
-    json_quote(out, results->models.items[index]);
+    json_quote(out, model);
     buf_puts(out, ",\"model_patch\":");
     json_quote(out, buf_text(&patch));
     buf_putc(out, '}');
     buf_release(&patch);
-    free(folder);
     free(path);
+    return result;
+}
+
+static int add_prediction(struct buf *out, const struct batch_results *results, size_t index,
+                          struct error *err)
+{
+    const char *id = results->ids.items[index];
+    char *folder = path_join(results->folder, id);
+    int result = batch_add_prediction(out, folder, id, results->models.items[index], err);
+    free(folder);
     return result;
 }
 

@@ -16,6 +16,9 @@ extern const struct topic batch_results_topic;
 struct batch_results *batch_results_gather(const struct batch_file *file, const char *folder);
 /* Blocks, as a work function. Each file appears whole. */
 int batch_results_write(void *results, const atomic_bool *cancelled, struct error *err);
+/* Adds the patch in a job's folder as an object of SWE-bench's format. */
+int batch_add_prediction(struct buf *out, const char *folder, const char *id, const char *model,
+                         struct error *err);
 
 /* Sets the line's result, and its status from that. */
 void batch_line_set_result(struct batch_line *line, const cJSON *result);

@@ -6,6 +6,7 @@
 #include "cli/batch/batch.h"
 #include "cli/eval/hiding.h"
 #include "cli/eval/step_files.h"
+#include "cli/eval/swebench/predictions.h"
 #include "cli/ui/batch_progress.h"
 #include "overlay/git/repository.h"
 #include "store/job/spec.h"
@@ -256,6 +257,8 @@ int eval_run(struct client *client, struct eval_tasks *tasks, struct eval_plan *
         name_models(&e);
         code = choose_exit_code(&e.batch);
         batch_print_waiting(&e.batch, stderr);
+        if (swebench_predictions_write(&e.batch, tasks, plan, err) < 0)
+            code = -1;
     }
     batch_close(&e.batch);
     return code;

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "cli/batch/file.h"
 #include "cli/eval/harbor/harbor.h"
+#include "cli/eval/swebench/rows.h"
 #include "store/job/conversation.h"
 
 EMBED(embedded_eval_line_schema, "cli/eval/line_schema.json");
@@ -15,6 +16,7 @@ EMBED(embedded_eval_line_schema, "cli/eval/line_schema.json");
 struct line_reader {
     struct eval_tasks *tasks;
     const char *source;
+    struct swebench_rows rows;
 };
 
 cJSON *eval_tasks_add(struct eval_tasks *tasks, const char *id, const char *place)
@@ -128,25 +130,28 @@ static int take_steps(struct eval_tasks *tasks, cJSON *trial, const cJSON *item,
 
 static int take_line(void *context, const cJSON *item, const cJSON *params, struct error *err)
 {
-    const struct line_reader *reader = context;
+    struct line_reader *reader = context;
     char *place =
         xformat("%s: line %lld", reader->source, (long long)json_count(params, "line", 0));
     cJSON *task = eval_tasks_add(reader->tasks, json_string(params, "id", ""), place);
     free(place);
     json_merge(json_get(task, "params"), params);
+    if (json_get(item, "instance_id") && !json_get(item, "grade"))
+        return swebench_rows_take(&reader->rows, task, item, err);
     return take_steps(reader->tasks, json_get(task, "trial"), item, err);
 }
 
-static int read_lines(struct eval_tasks *tasks, const char *source, struct error *err)
+static int read_lines(struct eval_tasks *tasks, struct client *client, const char *source, struct error *err)
 {
     struct batch_file file = {0};
-    struct line_reader reader = {tasks, source};
+    struct line_reader reader = {tasks, source, {.client = client}};
     struct batch_file_extension extension = {embedded_eval_line_schema, take_line, &reader};
     char *absolute = path_absolute(NULL, source);
     tasks->folder = path_parent(absolute);
     free(absolute);
     int result = batch_file_read(&file, source, &(struct list){0}, &extension, err);
     batch_file_release(&file);
+    swebench_rows_finish(&reader.rows, result == 0);
     return result;
 }
 
@@ -160,7 +165,7 @@ int eval_tasks_read(struct eval_tasks *tasks, const struct arguments *arguments,
         list_take(&tasks->private, real);
     if (stat(source, &status) == 0 && S_ISDIR(status.st_mode))
         return harbor_read(tasks, arguments, source, err);
-    return read_lines(tasks, source, err);
+    return read_lines(tasks, arguments->client, source, err);
 }
 
 void eval_tasks_release(struct eval_tasks *tasks)

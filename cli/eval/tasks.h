@@ -2,6 +2,7 @@
  *
  *   id, place   its name, and where it is defined, such as "tasks.jsonl: line 3"
  *   params      those of a batch's line, such as "task" and "project"
+ *   instance_id for a SWE-bench row
  *   trial       as in store/job/trial.h, without "solver". Its "solution" may be absent
  *
  * In place of "files", a step of the trial has any of these, which step_files.h turns into them:

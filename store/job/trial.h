@@ -13,6 +13,7 @@
  *   on_sandbox    it runs on a copy of the job's whole sandbox, and not on the base and the overlay
  *   files_apart   its files go into a new folder, which the script has as $reins_files
  *   needs_reward  only what it writes to $REWARD_FILE counts, and not its exit status
+ *   needs         a script that must succeed in the job's VM before the model is first asked
  *
  * A subagent of a trial has only the "vm" and the "sandbox". A "grade" event has either a new
  * "grader", with the job's "setup", "image" and "env", or the outcome: "reward" or "error", and

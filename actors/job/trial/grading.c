@@ -9,6 +9,7 @@
 #include "overlay/overlay.h"
 #include "store/job/trial.h"
 
+#define NEEDS_TIMEOUT_S 120
 #define STATE_IS_GONE                                                                              \
     "the job's sandbox was not saved or has expired, and this grader needs it. See the VM's "      \
     "\"state_s\" and \"state_mb\""
@@ -75,7 +76,6 @@ static struct vm_call *new_call(struct job *job, const cJSON *grader)
 {
     struct vm_call *call = vms_new_call(job, CALL_RUN);
     call->flags = CALL_CLEAN_SHELL | CALL_NO_SCAN;
-    call->script = reward_script(grader, job->grading.mark);
     call->timeout_s = json_number(grader, "timeout_s", job->agent.check_timeout_s);
     if (job->grading.stage == GRADING_BASE) {
         tree_set(&call->view.changes, NULL);
@@ -84,6 +84,7 @@ static struct vm_call *new_call(struct job *job, const cJSON *grader)
         tree_set(&call->view.changes, tree_retain(overlay.after));
         overlay_release(&overlay);
     }
+    call->script = reward_script(grader, job->grading.mark, tree_count(call->view.changes));
     struct tree *changes = json_bool(grader, "files_apart", false)
                                ? files_apart(grader, job->grading.mark)
                                : trial_step_changes(&call->view, grader);
@@ -200,6 +201,37 @@ void grading_finish(struct job *job, struct vm_call *call, const struct error *e
     else
         cJSON_Delete(event);
     job_await(job, actor_ask(&job->actor, vm, &vm_end, NULL));
+}
+
+bool grading_check_needs(struct job *job)
+{
+    const char *script = json_string(trial_grader(&job->state.spec), "needs", NULL);
+    if (!script || job->state.turns || job->grading.has_needs)
+        return false;
+    struct vm_call *call = vms_new_call(job, CALL_RUN);
+    call->purpose = PURPOSE_CHECK_NEEDS;
+    call->flags = CALL_CLEAN_SHELL;
+    call->script = xstrdup(script);
+    call->timeout_s = NEEDS_TIMEOUT_S;
+    job_await(job, actor_ask(&job->actor, vms_get(job, job->agent.vm_name), &vm_run, call));
+    return true;
+}
+
+void grading_take_needs(struct job *job, const struct vm_call *call, const struct error *err)
+{
+    struct buf output = {0};
+    struct error lack;
+    job->grading.has_needs = !err && !call->status;
+    if (!err && call->status) {
+        vm_call_text(&output, call, KIB);
+        buf_trim(&output);
+        error_fill(&lack, ERR_USAGE, NULL, "the grader cannot work on this VM: %s",
+                   buf_text(&output));
+        err = &lack;
+    }
+    if (err)
+        job_end_by_error(job, err);
+    buf_release(&output);
 }
 
 void grading_record_grader(struct job *job, const char *text)

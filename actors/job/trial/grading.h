@@ -16,6 +16,7 @@ struct job_grading {
     cJSON *failure;  /* the outcome of GRADING_WORK, once that is over */
     bool is_running; /* its VM is then the check's */
     bool needs_saved_state;
+    bool has_needs; /* the grader's "needs" has succeeded */
     char mark[REWARD_MARK_SIZE];
     double began;
 };
@@ -30,6 +31,10 @@ bool grading_is_due(const struct job *job);
 bool grading_start(struct job *job);
 /* Records the outcome, and destroys the VM. */
 void grading_finish(struct job *job, struct vm_call *call, const struct error *err);
+/* Starts the grader's "needs" and returns true, unless there is none or it has succeeded. */
+bool grading_check_needs(struct job *job);
+/* Fails the job unless it has succeeded. */
+void grading_take_needs(struct job *job, const struct vm_call *call, const struct error *err);
 /* Takes the time that the grader has run so far off the job's clock, and returns it. */
 double grading_refund_time(struct job *job);
 /* Records the new grader that an INBOX_REGRADE has, and the task's settings for its VM. */

@@ -10,15 +10,16 @@
 #define STATUS_NOT_FOUND 127
 
 /* The folder is new, so no file that the job has left can be taken for the reward. */
-char *reward_script(const cJSON *grader, const char *mark)
+char *reward_script(const cJSON *grader, const char *mark, size_t changed_files)
 {
     struct buf script = {0};
     if (json_bool(grader, "files_apart", false))
         buf_printf(&script, "reins_files=$WORKSPACE/" GRADER_FOLDER "%s\n", mark);
     buf_printf(&script,
                "reins_folder=$(mktemp -d) || exit %d\n"
-               "export REWARD_FILE=$reins_folder/reward\n(eval ",
+               "export REWARD_FILE=$reins_folder/reward\n",
                STATUS_NOT_EXECUTABLE);
+    buf_printf(&script, "export CHANGED_FILES=%zu\n(eval ", changed_files);
     buf_shell_word(&script, json_string(grader, "run", ""));
     buf_printf(&script,
                ")\nreins_status=$?\n"
@@ -82,7 +83,11 @@ static void read_written(cJSON *event, const char *written)
     buf_puts(&text, written);
     text_from_saved(&text);
     cJSON *json = json_parse(buf_text(&text), text.size);
-    if (!(cJSON_IsObject(json) ? read_named(event, json) : read_number(event, buf_text(&text)))) {
+    bool is_object = cJSON_IsObject(json);
+    if (*json_string(json, "error", "")) {
+        text_one_line(&error, json_string(json, "error", ""), 500);
+        json_set_string(event, "error", buf_text(&error));
+    } else if (!(is_object ? read_named(event, json) : read_number(event, buf_text(&text)))) {
         buf_puts(&error, "the grader's reward is not a number: \"");
         text_one_line(&error, buf_text(&text), 100);
         buf_putc(&error, '"');

@@ -8,7 +8,7 @@
 #define GRADER_FOLDER ".reins-grader-"
 
 /* `mark` is a random text, which the job's own code cannot have printed beforehand. */
-char *reward_script(const cJSON *grader, const char *mark);
+char *reward_script(const cJSON *grader, const char *mark, size_t changed_files);
 /* Returns the data of the "grade" event for a grader that has run. It shortens the call's output.
  */
 cJSON *reward_read(const cJSON *grader, const char *mark, struct vm_call *call);

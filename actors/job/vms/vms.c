@@ -232,7 +232,7 @@ static void handle_failed_scan(struct job *job, const char *vm_name, const struc
         lost_work_record_failed_scan(job, vm_name, err->cause);
     else if (is_before_end(call) || is_needed)
         job_end_by_error(job, err);
-    else
+    else if (call->purpose != PURPOSE_CHECK_NEEDS)
         log_failure(LOG_WARN, err, "cannot scan the VM \"%s\" for changes", vm_name);
 }
 
@@ -240,6 +240,8 @@ static void finish_scan(struct job *job, const char *vm_name, const struct vm_ca
                         const struct error *err)
 {
     bool was_interrupted = (err && err->kind == ERR_CANCELLED) || call->ending & DONE_KILLED;
+    if (call->purpose == PURPOSE_CHECK_NEEDS)
+        grading_take_needs(job, call, err);
     if (was_interrupted) {
         vms_mark_used(&job->vms, vm_name);
     } else if (err) {

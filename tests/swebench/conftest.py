@@ -1,0 +1,1 @@
+from tests.e2e.conftest import evaluation, reins  # noqa: F401
