@@ -1,5 +1,5 @@
 """Runs a command, waits for every process that it leaves behind, and prints the seconds that the
-command took and the CPU seconds of them all."""
+command took, the CPU seconds of them all, and the peak megabytes of the largest."""
 
 import contextlib
 import ctypes
@@ -21,7 +21,7 @@ def main():
         while True:
             os.wait()
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(seconds, usage.ru_utime + usage.ru_stime)
+    print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from tests.bench.tools import tools
 from tests.bench.vms import vms
 from tests.bench.warm_job import PARTS as WARM
 from tests.bench.workspaces import PARTS as WORKSPACES
+from tests.peers.trials import many_trials, trials
 from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
 from tests.support.model import bash, by_turn, call, read
@@ -137,6 +138,8 @@ def main():
             *WARM,
             *WORKSPACES,
             *SCALE,
+            trials,
+            many_trials,
         ]:
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part(bench)

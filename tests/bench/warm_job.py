@@ -40,7 +40,7 @@ def run_batch(reins, name, count):
     (reins.folder / f"{name}.jsonl").write_text("".join(json.dumps(job) + "\n" for job in jobs))
     done = reins("batch", f"{name}.jsonl", "--out", name, "-j", "1", before=ALL_CHILDREN)
     assert "version 1" in (reins.folder / name / "0/changes.patch").read_text()
-    return [float(seconds) / count * 1000 for seconds in done.out.split()]
+    return [float(seconds) / count * 1000 for seconds in done.out.split()[:2]]
 
 
 def measure_project(files):

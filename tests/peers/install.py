@@ -31,9 +31,20 @@ def from_pypi(name, version, *more):
     return install(folder, commands) / "python"
 
 
-def from_conda_forge(name, version):
-    folder = CACHE / f"{name}-{version}"
+def conda_create(folder, name, *packages):
     if not (folder / "installed").exists() and not shutil.which("micromamba"):
         sys.exit(NO_MICROMAMBA.format(name=name))
-    source = ["--override-channels", "-c", "conda-forge", f"{name}={version}"]
-    return install(folder, [["micromamba", "create", "-q", "-y", "-p", folder, *source]]) / name
+    source = ["--override-channels", "-c", "conda-forge", *packages]
+    return ["micromamba", "create", "-q", "-y", "-p", folder, *source]
+
+
+def from_conda_forge(name, version):
+    folder = CACHE / f"{name}-{version}"
+    return install(folder, [conda_create(folder, name, f"{name}={version}")]) / name
+
+
+def on_python(python, name, version):
+    """For a package of PyPI that needs a newer Python than Debian's. Returns its bin folder."""
+    folder = CACHE / f"{name}-{version}"
+    create = conda_create(folder, f"Python {python}", f"python={python}", "pip")
+    return install(folder, [create, [folder / "bin/pip", "install", "-q", f"{name}=={version}"]])

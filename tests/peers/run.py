@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 from tests.bench.scale import scale
-from tests.peers import report
+from tests.peers import report, trials
 from tests.peers.codex import Codex
 from tests.peers.measures import ROWS
 from tests.peers.mini_swe_agent import MiniSweAgent
@@ -19,7 +19,7 @@ from tests.web.network import keep_to_loopback
 HARNESSES = {kind.name: kind for kind in (Reins, Codex, MiniSweAgent, OpenaiAgents)}
 
 
-NAMES = [*ROWS, "scale", *HARNESSES]
+NAMES = [*ROWS, "scale", "trials", *HARNESSES]
 
 
 def chosen(names):
@@ -45,8 +45,10 @@ def compare(harnesses, rows):
 def main():
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"Unknown: {' '.join(unknown)}. Choose from: {' '.join(NAMES)}")
-    rows = chosen([*ROWS, "scale"])
-    names = ["reins"] if rows == ["scale"] else chosen(HARNESSES)
+    rows = chosen([*ROWS, "scale", "trials"])
+    evaluators = trials.install_evaluators() if "trials" in rows else None
+    rows = [row for row in rows if row != "trials"]
+    names = ["reins"] if rows in ([], ["scale"]) else chosen(HARNESSES)
     if "reins" not in names and "scale" in rows:
         rows.remove("scale")
     harnesses = [HARNESSES[name]() for name in names]
@@ -60,6 +62,8 @@ def main():
     with tempfile.TemporaryDirectory(prefix="reins-peers-", dir=disk) as tempfile.tempdir:
         os.chmod(tempfile.tempdir, 0o755)
         compare(harnesses, rows)
+        if evaluators:
+            trials.compare(evaluators)
 
 
 if __name__ == "__main__":
