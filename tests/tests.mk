@@ -122,7 +122,7 @@ test-sdk: $(BUILD)/reins $(BUILD)/sdk/installed
 # The nemo-gym wheel is only read, for the row of SWE-bench Verified that it has.
 $(BUILD)/verified/installed: tests/swebench/requirements.txt | packages-test
 	$(PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install -q -r $<
+	$(@D)/bin/pip install -q --no-warn-conflicts -r $<
 	$(@D)/bin/pip download -q --no-deps --ignore-requires-python -d $(@D) nemo-gym==0.7.0
 	$(PYTHON) -m venv $(@D)/testbed
 	$(@D)/testbed/bin/pip install -q mpmath==1.3.0

@@ -136,8 +136,9 @@ static bool clean_up(struct job *job)
 {
     if (job->finish.status == JOB_PARKED)
         return vms_suspend_all(job) || redacted_writes_restore(job) || secret_scan_start(job);
-    return vms_collect(job) || lost_work_save_unfinished(job) || vms_end_all(job, true) ||
-           redacted_writes_restore(job) || secret_scan_start(job);
+    return vms_collect(job) || lost_work_save_unfinished(job) ||
+           vms_end_all(job, grading_keeps_sandbox(job)) || redacted_writes_restore(job) ||
+           secret_scan_start(job);
 }
 
 /* However a compaction of an ended job goes, the job's work is as it was. */

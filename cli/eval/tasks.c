@@ -141,7 +141,8 @@ static int take_line(void *context, const cJSON *item, const cJSON *params, stru
     return take_steps(reader->tasks, json_get(task, "trial"), item, err);
 }
 
-static int read_lines(struct eval_tasks *tasks, struct client *client, const char *source, struct error *err)
+static int read_lines(struct eval_tasks *tasks, struct client *client, const char *source,
+                      struct error *err)
 {
     struct batch_file file = {0};
     struct line_reader reader = {tasks, source, {.client = client}};

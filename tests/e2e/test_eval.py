@@ -435,3 +435,13 @@ def test_a_user_cannot_uncover_hidden_files_or_take_anothers(server):
         line = {"id": "a", "task": "Go.", "project": "app", **more}
         answer = ann.ask("PUT", "/v1/batches/b", {"lines": [line]})
         assert answer.status in (400, 403) and cause in answer.json["error"]["message"]
+
+
+def test_a_trials_sandbox_is_saved_only_if_its_vm_asks(reins, evaluation):
+    reins.model.script = by_turn(bash("touch ~/left"), "Done.")
+    evaluation.tasks({})
+    evaluation.run()
+    assert not list(reins.state.rglob("left"))
+    reins.config["vms"] = {"keeping": {"state_s": 3600}}
+    evaluation.run("--samples", 2)
+    assert len(list(reins.state.rglob("left"))) == 1

@@ -48,7 +48,9 @@ def test_current_and_older_rows_need_the_gold_patch(reins, transport, evaluation
     evaluation.out = reins.folder / "nop"
     assert evaluation.run("--nop") == [0, 0]
     for row in evaluation.rows:
-        assert "not passed: test_calc.py::test_unseen\nPASS_TO_PASS: 1 of 1" in row["grade"]["output"]
+        assert (
+            "not passed: test_calc.py::test_unseen\nPASS_TO_PASS: 1 of 1" in row["grade"]["output"]
+        )
 
 
 def test_the_job_gets_only_the_problem_and_each_sample_has_predictions(reins, evaluation, rows):

@@ -40,6 +40,14 @@ bool grading_is_due(const struct job *job)
            grading_is_possible(job);
 }
 
+/* Few trials are continued, and thousands of their states would evict those of other jobs. */
+bool grading_keeps_sandbox(const struct job *job)
+{
+    const cJSON *grader = trial_grader(&job->state.spec);
+    return !grader || json_bool(grader, "on_sandbox", false) ||
+           json_get(agent_config_vm(&job->agent, job->agent.vm_name), "state_s");
+}
+
 /* A job may have put a file or a link where a step's file needs a folder, or the reverse. */
 struct tree *trial_step_changes(const struct view *view, const cJSON *step)
 {

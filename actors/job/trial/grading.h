@@ -27,6 +27,8 @@ bool grading_is_possible(const struct job *job);
 bool grading_is_ruled_out(const struct job *job);
 /* Whether the job is ending, and its grader is running or is still to start. */
 bool grading_is_due(const struct job *job);
+/* Returns false for a trial whose sandbox is not worth saving when it ends. */
+bool grading_keeps_sandbox(const struct job *job);
 /* Starts the grader and returns true, unless there is nothing to grade. */
 bool grading_start(struct job *job);
 /* Records the outcome, and destroys the VM. */

@@ -111,8 +111,8 @@ void turn_ask_model(struct job *job)
 {
     const struct job_state *state = &job->state;
     actor_id model = actor_map_get(&job->services->models, state->model);
-    if (grading_check_needs(job) || solver_take_turn(job) || client_calls_list_tools(job) || plan_mode_tell_model(job) ||
-        messages_tell_date(job))
+    if (grading_check_needs(job) || solver_take_turn(job) || client_calls_list_tools(job) ||
+        plan_mode_tell_model(job) || messages_tell_date(job))
         return;
     if (!model)
         park_for_missing_model(job);

@@ -4,6 +4,6 @@
 
 extern const char *const swebench_grader_source;
 
-/* Asks the user's Python for {"modules": {name: source}, "parsers": [name], "repos": {repo: parser}}.
- * Call it before the process is confined. */
+/* Asks the user's Python for {"modules": {name: source}, "parsers": [name], "repos": {repo:
+ * parser}}. Call it before the process is confined. */
 cJSON *swebench_package_find(struct error *err);

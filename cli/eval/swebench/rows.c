@@ -53,8 +53,9 @@ static int check_fields(const cJSON *fields, struct error *err)
     int result = schema_check(schema, fields, err);
     cJSON_Delete(schema);
     if (result < 0) {
-        error_remedy(err, "A line with \"instance_id\" and no \"grade\" is a SWE-bench row, whose "
-                          "FAIL_TO_PASS and PASS_TO_PASS are lists of tests, or JSON text of lists.");
+        error_remedy(err,
+                     "A line with \"instance_id\" and no \"grade\" is a SWE-bench row, whose "
+                     "FAIL_TO_PASS and PASS_TO_PASS are lists of tests, or JSON text of lists.");
         return -1;
     }
     if (!json_get(fields, "FAIL_TO_PASS")->child && !json_get(fields, "PASS_TO_PASS")->child)
@@ -65,8 +66,9 @@ static int check_fields(const cJSON *fields, struct error *err)
                          "it has neither \"eval_script\" nor \"test_patch\"");
     if (cJSON_GetArraySize(json_get(assets, "patch")) +
         cJSON_GetArraySize(json_get(assets, "test_patch")))
-        return error_set(err, ERR_USAGE, "Take the row out.",
-                         "its patches need downloads from \"image_assets\", which is not supported");
+        return error_set(
+            err, ERR_USAGE, "Take the row out.",
+            "its patches need downloads from \"image_assets\", which is not supported");
     return 0;
 }
 
@@ -142,8 +144,8 @@ static int choose_vm(struct swebench_rows *rows, cJSON *task, struct error *err)
             return -1;
         entry = config_entry(&client->context.config, "vms", name);
     }
-    uses_image &= name ? streq(json_string(entry, "driver", ""), "container")
-                       : !json_get(params, "setup");
+    uses_image &=
+        name ? streq(json_string(entry, "driver", ""), "container") : !json_get(params, "setup");
     if (uses_image)
         run_in_image(task, entry);
     else

@@ -4,8 +4,8 @@
 
 struct swebench_rows {
     struct client *client;
-    cJSON *package; /* found at the first row */
-    const char *modules;  /* its sources, as JSON text */
+    cJSON *package;      /* found at the first row */
+    const char *modules; /* its sources, as JSON text */
     size_t unused_images;
 };
 
