@@ -204,6 +204,22 @@ static void describe_not_applied(struct applying *a, const char *vm_name)
     list_release(&a->not_applied);
 }
 
+static int apply_project(struct applying *a, const char *vm_name, struct error *err)
+{
+    static const char *const defaults[] = {"workdir", "shell_init"};
+    if (!streq(a->driver, "container") || !a->may_widen)
+        return error_set(err, ERR_USAGE,
+                         "Take \"image\" out of the line, or add a container VM with "
+                         "\"task_images\" to the config.",
+                         "the VM \"%s\" cannot run the task's image", vm_name);
+    copy_key(a->vm, a->wanted, "image");
+    for (size_t i = 0; i < COUNT(defaults); i++)
+        if (!json_get(a->vm, defaults[i]))
+            copy_key(a->vm, a->wanted, defaults[i]);
+    cJSON_DeleteItemFromObjectCaseSensitive(a->vm, "warm");
+    return 0;
+}
+
 int task_sandbox_apply(const struct job_spec *spec, const char *vm_name, cJSON *vm,
                        struct error *err)
 {
@@ -213,6 +229,8 @@ int task_sandbox_apply(const struct job_spec *spec, const char *vm_name, cJSON *
                          .may_widen = !spec->owner || json_bool(vm, "task_images", false)};
     if (!a.wanted)
         return 0;
+    if (json_bool(a.wanted, "is_project", false))
+        return apply_project(&a, vm_name, err);
     if (!strstr("local container qemu", a.driver) || json_number(vm, "state_s", 1) <= 0)
         return error_set(
             err, ERR_USAGE, "Use the driver local, container or qemu, with \"state_s\" above 0.",

@@ -7,8 +7,10 @@
  *   user, cpus, memory_mb, env
  *   network                 "none", "open" or a list of public hosts
  *   grader                  {"user", "network"} for the grader's VM
+ *   is_project              "workdir" holds a project, which is used like any VM's "workdir". Only
+ *   shell_init              "image" and these three apply then, and the VM's own values win
  *
- * The settings get a "task" object; see vm/task_layout.h. */
+ * Without "is_project", the settings get a "task" object; see vm/task_layout.h. */
 #pragma once
 #include "config/config.h"
 #include "config/job_spec.h"

@@ -1,20 +1,17 @@
 """`reins eval` on rows in SWE-bench's format."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from tests.support import swebench
 from tests.support.files import commit_all
 from tests.support.model import bash, by_turn, write
-from tests.support.swebench import FIXED, current
+from tests.support.swebench import FIXED, QUICK, current
+from tests.support.transport import ThroughServer
 
 FIX = write("calc.py", FIXED)
-# Prints what pytest would, and starts much sooner.
-QUICK = """python3 -S -c 'import test_calc as t
-for name in "test_zero", "test_unseen":
-    try: getattr(t, name)(); print("PASSED test_calc.py::" + name)
-    except Exception: print("FAILED test_calc.py::" + name)'"""
 
 
 @pytest.fixture
@@ -40,11 +37,11 @@ def test_current_and_older_rows_need_the_gold_patch(reins, transport, evaluation
     commit = commit_all(reins.project)
     cloned = {"project": None, "repo": str(reins.project), "base_commit": commit}
     cloned.update(log_parser="parse_log_pytest", FAIL_TO_PASS=["test_calc.py::test_unseen"])
-    rows(current(QUICK), cloned)
+    rows(current(), cloned)
     assert evaluation.run("--oracle") == [1, 1]
     assert 'the "image" of 1 row is not used' in evaluation.done.err
     assert "no effect" not in evaluation.done.err
-    rows(current(QUICK), {})
+    rows(current(), {})
     evaluation.out = reins.folder / "nop"
     assert evaluation.run("--nop") == [0, 0]
     for row in evaluation.rows:
@@ -55,7 +52,7 @@ def test_current_and_older_rows_need_the_gold_patch(reins, transport, evaluation
 
 def test_the_job_gets_only_the_problem_and_each_sample_has_predictions(reins, evaluation, rows):
     evaluation.source = reins.project / "rows.jsonl"
-    rows(current(QUICK, project="."))
+    rows(current(project="."))
     commit_all(reins.project)
     look = bash("grep -rsI -e [u]nseen -e [g]old -e [m]aintainer . ~ /tmp; git log -p --all; env")
     reins.model.script = by_turn(look, FIX, "Done.")
@@ -95,7 +92,7 @@ def test_resolved_means_what_it_does_in_the_harness(reins, evaluation, rows):
 
 
 def test_an_empty_patch_is_unresolved_but_nop_shows_a_row_that_needs_none(evaluation, rows):
-    rows(current(QUICK, FAIL_TO_PASS=[]))
+    rows(current(FAIL_TO_PASS=[]))
     assert evaluation.run() == [0] and evaluation.run("--nop") == [1]
 
 
@@ -103,7 +100,7 @@ def test_a_broken_patch_is_0_and_a_broken_environment_is_null(reins, evaluation,
     breaks = "echo 'raise SystemExit(\"Could not resolve host\")' | tee calc.py > new.py"
     reins.model.script = by_turn(bash(breaks), "Done.")
     rows(
-        current(QUICK),
+        current(),
         current(f"[ ! -e new.py ] && {QUICK}"),
         current("python3 -S -c 'import absent'", PASS_TO_PASS=[]),
         current("python3 -S -c 'import absent'"),
@@ -137,7 +134,7 @@ def test_a_malformed_row_is_named_before_anything_runs(reins, evaluation, rows, 
 
 
 def test_the_package_is_found_through_its_command_or_asked_for(reins, evaluation, rows):
-    rows(current(QUICK))
+    rows(current())
     del reins.env["PYTHONPATH"]
     assert "pip install --no-deps swebench" in evaluation.run(code=2)
     (reins.home / "bin").mkdir()
@@ -151,3 +148,9 @@ def test_a_vm_that_cannot_grade_costs_no_request(reins, evaluation, rows):
     rows({})
     assert evaluation.run(code=1) == [None] and reins.model.requests == []
     assert "the grader cannot work on this VM: it has no git" in errors(evaluation)[0]
+
+
+def test_a_server_without_task_images_refuses_a_rows_image(reins, server, evaluation, rows):
+    with closing(ThroughServer(reins, server, [])):
+        rows(current(project=None))
+        assert "task_images" in evaluation.run(code=2)

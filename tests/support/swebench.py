@@ -33,6 +33,11 @@ new file mode 100644
 @@ -0,0 +1 @@
 +def test_unlisted(): assert False
 """
+# Prints what pytest would, and starts much sooner.
+QUICK = """python3 -S -c 'import test_calc as t
+for name in "test_zero", "test_unseen":
+    try: getattr(t, name)(); print("PASSED test_calc.py::" + name)
+    except Exception: print("FAILED test_calc.py::" + name)'"""
 OLDER_ROW = {
     "repo": "pallets/flask",
     "base_commit": "12" * 20,
@@ -46,7 +51,7 @@ OLDER_ROW = {
 }
 
 
-def current(command="python3 -m pytest -rA test_calc.py", **more):
+def current(command=QUICK, **more):
     """Returns the fields that a current row adds."""
     script = f"""#!/bin/bash
 set -uxo pipefail

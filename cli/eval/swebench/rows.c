@@ -119,38 +119,38 @@ static void add_grader(const struct swebench_rows *rows, cJSON *trial, cJSON *fi
     free(text);
 }
 
-/* The image has the project, so nothing is cloned. `entry` is the VM that --vm names, or NULL. */
-static void run_in_image(cJSON *task, const cJSON *entry)
+/* The image has the project, so nothing is cloned. */
+static void run_in_image(cJSON *task)
 {
-    cJSON *vm = json_set(json_get(task, "trial"), "vm", cJSON_CreateObject());
-    json_set_string(vm, "driver", "container");
-    json_set_string(vm, "workdir", json_string(entry, "workdir", WORKDIR));
-    json_set_string(vm, "shell_init", json_string(entry, "shell_init", ACTIVATE));
-    remove_key(json_get(task, "params"), "repo");
-    remove_key(json_get(task, "params"), "ref");
+    cJSON *params = json_get(task, "params");
+    cJSON *sandbox = json_set(json_get(task, "trial"), "sandbox", cJSON_CreateObject());
+    json_set_string(sandbox, "image", json_string(params, "image", ""));
+    json_set_bool(sandbox, "is_project", true);
+    json_set_string(sandbox, "workdir", WORKDIR);
+    json_set_string(sandbox, "shell_init", ACTIVATE);
+    remove_key(params, "repo");
+    remove_key(params, "ref");
 }
 
 static int choose_vm(struct swebench_rows *rows, cJSON *task, struct error *err)
 {
-    struct client *client = rows->client;
+    struct context *context = &rows->client->context;
     cJSON *params = json_get(task, "params");
-    const char *name = flag_text(client->arguments, "--vm");
-    bool uses_image = !client->server && !json_get(params, "project");
-    const cJSON *entry = NULL;
+    const char *name = flag_text(rows->client->arguments, "--vm");
+    bool uses_image = !json_get(params, "setup");
     if (!json_get(params, "image"))
         return 0;
-    if (uses_image && name) {
-        if (context_load_config(&client->context, NULL, err) < 0)
+    if (name && !rows->client->server) {
+        if (context_load_config(context, NULL, err) < 0)
             return -1;
-        entry = config_entry(&client->context.config, "vms", name);
+        const cJSON *vm = config_entry(&context->config, "vms", name);
+        uses_image = streq(json_string(vm, "driver", ""), "container");
     }
-    uses_image &=
-        name ? streq(json_string(entry, "driver", ""), "container") : !json_get(params, "setup");
-    if (uses_image)
-        run_in_image(task, entry);
+    if (uses_image && !json_get(params, "project"))
+        run_in_image(task);
     else
-        remove_key(params, "image");
-    rows->unused_images += !uses_image;
+        rows->unused_images++;
+    remove_key(params, "image");
     return 0;
 }
 
