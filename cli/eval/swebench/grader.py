@@ -5,10 +5,11 @@ needs. With a folder, in the grader's sandbox, it runs the row's tests and write
 it has only the standard library of Python 3.8.
 """
 
-import __future__
+from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.abc
 import importlib.util
 import json
 import os
@@ -20,11 +21,13 @@ import subprocess
 import sys
 import tempfile
 import types
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from typing import Any
 
 PACKAGES = ("swebench", "swebench.harness")  # whose own __init__ would import Docker and Modal
-FILES = ("types.py", "utils.py", "harness/grading.py", "harness/infra_failure.py")
-FILES += ("harness/utils.py", "harness/constants/*.py", "harness/log_parsers/*.py")
+FILES = ["types.py", "utils.py", "harness/grading.py", "harness/infra_failure.py"]
+FILES += ["harness/utils.py", "harness/constants/*.py", "harness/log_parsers/*.py"]
 UNUSED_DEPENDENCIES = ("datasets", "dotenv", "tqdm", "unidiff")
 LISTS = ("FAIL_TO_PASS", "PASS_TO_PASS")
 
@@ -41,36 +44,33 @@ python -m pip install --no-deps --no-build-isolation --editable .
 fi"""
 
 
-class Modules:
+class Modules(importlib.abc.Loader, importlib.abc.MetaPathFinder):
     """An importer of the package from its sources."""
 
-    def __init__(self, sources):
+    def __init__(self, sources: dict[str, str]):
         self.sources = sources
 
-    def find_spec(self, name, *_):
-        if name in self.sources or name in PACKAGES + UNUSED_DEPENDENCIES:
-            return importlib.util.spec_from_loader(name, self, is_package=True)
-
-    def create_module(self, _):
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if fullname in self.sources or fullname in PACKAGES + UNUSED_DEPENDENCIES:
+            return importlib.util.spec_from_loader(fullname, self, is_package=True)
         return None
 
-    def exec_module(self, module):
+    def exec_module(self, module: types.ModuleType) -> None:
         name = module.__name__
         if name in UNUSED_DEPENDENCIES:
-            module.__getattr__ = lambda _: lambda *_, **__: None
-        # Only its annotations need Python 3.10, so they are not evaluated.
-        flags = __future__.annotations.compiler_flag
-        exec(compile(self.sources.get(name, ""), name, "exec", flags), vars(module))
+            vars(module)["__getattr__"] = lambda _: lambda *_, **__: None
+        # Only its annotations need Python 3.10, and `compile` inherits this file's __future__.
+        exec(compile(self.sources.get(name, ""), name, "exec"), vars(module))
 
 
-def load(sources):
+def load(sources: dict[str, str]) -> types.SimpleNamespace:
     sys.meta_path.insert(0, Modules(sources))
     names = ("constants", "grading", "infra_failure", "log_parsers", "utils")
     modules = {name: importlib.import_module("swebench.harness." + name) for name in names}
     return types.SimpleNamespace(**modules)
 
 
-def pack():
+def pack() -> dict[str, Any]:
     spec = importlib.util.find_spec("swebench")
     if not spec or not spec.origin:
         return {"error": f"{sys.executable} does not have it"}
@@ -89,17 +89,17 @@ def pack():
     return {"modules": sources, "parsers": list(parsers.PARSER_REGISTRY), "repos": repos}
 
 
-def git(*arguments, **options):
+def git(*arguments: Any, **options: Any) -> subprocess.CompletedProcess[Any]:
     command = ["git", "--literal-pathspecs", *arguments]
     return subprocess.run(command, capture_output=True, **options)
 
 
-def has_object(name):
+def has_object(name: str) -> bool:
     return git("cat-file", "-e", name).returncode == 0
 
 
 class Grader:
-    def __init__(self, folder):
+    def __init__(self, folder: Path):
         self.row = json.loads((folder / "row.json").read_text())
         self.harness = load(json.loads((folder / "modules.json").read_text()))
         shutil.rmtree(folder)
@@ -118,7 +118,7 @@ class Grader:
         instance["instance_id"] = str(instance["instance_id"])
         self.spec = self.harness.utils.make_test_spec(instance)
 
-    def try_test_patch(self):
+    def try_test_patch(self) -> tuple[str, dict[str, str]]:
         """Returns git's error, and the status letter of each path that the patch changes."""
         if "test_patch" not in self.row:
             return "", {}
@@ -130,7 +130,7 @@ class Grader:
         error = applied.stderr.strip() if applied.returncode else ""
         return error, {words[i + 1]: words[i] for i in range(0, len(words) - 1, 2)}
 
-    def adapt(self, script):
+    def adapt(self, script: str) -> str:
         """Points the commands, but not the patch in their here-document, at this workspace."""
         lines, delimiter = [], None
         for line in script.split("\n"):
@@ -138,13 +138,13 @@ class Grader:
                 delimiter = None if line == delimiter else delimiter
             else:
                 opening = re.search(r"""(?<!<)<<\s*['"]?(\w+)['"]?\s*$""", line)
-                delimiter = opening and opening[1]
+                delimiter = opening[1] if opening else None
                 line = line.replace(self.row.get("base_commit", self.base), self.base)
                 line = re.sub(r"(?<![\w./])/testbed\b", lambda _: shlex.quote(os.getcwd()), line)
             lines.append(line)
         return "\n".join(lines)
 
-    def test_arguments(self):
+    def test_arguments(self) -> list[str]:
         data = tuple(self.harness.constants.NON_TEST_EXTS)
         paths = [path for path, status in self.test_files.items() if status != "D"]
         paths = [path for path in paths if not path.endswith(data)]
@@ -152,7 +152,7 @@ class Grader:
             return [re.sub(r"^tests/|\.py$", "", path).replace("/", ".") for path in paths]
         return paths
 
-    def make_script(self):
+    def make_script(self) -> str:
         lines = [ENTER_IMAGE]
         for path, status in self.test_files.items():
             reset = "rm -rf" if status == "A" else f"git --literal-pathspecs checkout {self.base}"
@@ -167,13 +167,13 @@ class Grader:
         ]
         return "\n".join(lines)
 
-    def run_script(self):
+    def run_script(self) -> tuple[str, bool]:
         """Returns the output, and whether the time ran out."""
         script = self.scratch / "eval.sh"
         script.write_text(self.spec.eval_script)
         with tempfile.TemporaryFile() as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            child = subprocess.Popen(["bash", script], start_new_session=True, **streams)
+            streams: Any = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            child = subprocess.Popen(["bash", str(script)], start_new_session=True, **streams)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(self.row["test_timeout_s"])
             timed_out = child.returncode is None
@@ -183,7 +183,7 @@ class Grader:
             output.seek(0)
             return output.read().decode(errors="replace"), timed_out
 
-    def run_tests(self):
+    def run_tests(self) -> types.SimpleNamespace:
         log, timed_out = self.run_script()
         path, name = self.scratch / "log", self.spec.instance_id
         path.write_text(log)
@@ -200,7 +200,7 @@ class Grader:
             failed={key: lists[key].get("failure", []) for key in LISTS},
         )
 
-    def find_fault(self, run):
+    def find_fault(self, run: types.SimpleNamespace) -> str | None:
         """Returns why the tests could not run. A broken patch can look the same, so reins then
         tries the grader without the job's changes."""
         status = self.harness.grading.parse_test_exit_code(run.log)
@@ -218,15 +218,16 @@ class Grader:
             return "no test of PASS_TO_PASS passes" + (f" ({reason})" if reason else "")
         if tier == infra.TIER_ENVIRONMENT and not run.has_results:
             return f"the tests could not run ({reason})"
+        return None
 
-    def judge(self, run):
+    def judge(self, run: types.SimpleNamespace) -> int | dict[str, str]:
         if run.resolved:
             # The official harness does not test an empty patch. --nop is there to do so.
             return int(os.environ["CHANGED_FILES"] != "0" or self.row["is_nop"])
         fault = self.find_fault(run)
         return {"error": fault} if fault else 0
 
-    def describe(self, run):
+    def describe(self, run: types.SimpleNamespace) -> None:
         print(run.log)
         if run.timed_out:
             print(f"The tests timed out after {self.row['test_timeout_s']:g} s.")
@@ -235,10 +236,10 @@ class Grader:
             print(f"{key}: {len(run.passed[key])} of {len(self.row[key])} passed{names}")
 
 
-def grade(folder):
+def grade(folder: Path) -> None:
     # The tests run the job's code, which is not told where the reward goes.
     reward_file = os.environ.pop("REWARD_FILE")
-    reward = {"error": "the SWE-bench grader failed; see grade.output"}
+    reward: object = {"error": "the SWE-bench grader failed; see grade.output"}
     try:
         grader = Grader(folder)
         run = grader.run_tests()
