@@ -22,6 +22,9 @@
 #define MAX_SLOTS 1000
 #define MAX_USD 1e9
 #define SAVE_INTERVAL_S 10
+/* A save and a tick each visit every line, so a large batch spaces them out to stay linear. */
+#define SAVED_LINES_PER_S 500.0
+#define COUNTED_LINES_PER_S 20000.0
 
 static int read_retry(struct batch *b, struct error *err)
 {
@@ -308,7 +311,7 @@ void batch_on_saved(struct batch *b, const struct error *err)
     if (err)
         log_failure(LOG_WARN, err, "cannot save the batch's results so far");
     b->is_saving = false;
-    b->next_save = clock_steady() + SAVE_INTERVAL_S;
+    b->next_save = clock_steady() + MAX(SAVE_INTERVAL_S, (double)b->file.count / SAVED_LINES_PER_S);
 }
 
 void batch_tick(struct batch *b)
@@ -316,7 +319,7 @@ void batch_tick(struct batch *b)
     double now = clock_steady();
     if (now < b->next_tick)
         return;
-    b->next_tick = now + BATCH_TICK_S / 2;
+    b->next_tick = now + MAX(BATCH_TICK_S / 2, (double)b->file.count / COUNTED_LINES_PER_S);
     bool saves = !b->is_saving && now > b->next_save;
     show_progress(b, saves);
     if (!saves)
