@@ -41,7 +41,7 @@ def check_rewards(user, name, least):
         assert len(trials) >= least
 
 
-@pytest.mark.parametrize("name, least", [("polyglot", 118), ("quixbugs", 40)])
+@pytest.mark.parametrize("name, least", [("polyglot", 117), ("quixbugs", 40)])
 def test_benchmark(user, name, least):
     converter = [sys.executable, "-B", CONVERTERS / f"{name}.py"]
     subprocess.run([*converter, checkout(name.upper()), user.folder / "tasks"], check=True)

@@ -33,6 +33,7 @@ RUNNERS = {
 REFACTORING = "it is a refactoring exercise, whose tests pass before any change"
 UNSUITABLE = {
     "go-counter": "it asks for tests to be written, and has none to grade with",
+    "go-dnd-character": "its example solution needs Go 1.21, and its go.mod names 1.18",
     "go-ledger": REFACTORING,
     "go-markdown": REFACTORING,
 }
