@@ -174,15 +174,10 @@ def test_a_job_cannot_forge_its_reward(reins, evaluation, cheat):
     assert evaluation.run() == [0] and "differ" in evaluation.rows[0]["grade"]["output"]
 
 
-def test_a_job_that_breaks_its_grader_scores_0(reins, evaluation):
-    reins.files({"score": "echo 0.5\n"})
-    reins.model.script = by_turn(bash("rm score"), "Done.")
-    broken = [grader("bash score"), grader(". ./score > $REWARD_FILE"), {"setup": "test -e score"}]
-    evaluation.tasks(*broken, grader("no-such-program"))
-    assert evaluation.run(code=1) == [0, 0, 0, None]
-    for row in evaluation.rows[:3]:
-        assert row["grade"]["error"] is None and "not with them" in row["warnings"][-1]
-    assert "127" in evaluation.rows[3]["grade"]["error"]
+def test_a_grader_that_fails_only_after_good_work_gives_no_reward(reins, evaluation):
+    reins.model.script = by_turn(SOLVE, "Done.")
+    evaluation.tasks(grader("cmp answer expected && no-such-program"))
+    assert evaluation.run(code=1) == [None] and "127" in evaluation.rows[0]["grade"]["error"]
 
 
 def test_what_counts_as_a_reward(evaluation):
@@ -306,10 +301,9 @@ def test_a_cancelled_regrading_can_be_repeated(reins, transport, evaluation):
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_stops_at_random_points_change_no_reward(reins, evaluation, seed):
-    """Each stop follows a few more events. The second task's job breaks its grader."""
+    """Each stop follows a few more events."""
     chance = random.Random(seed)
-    reins.files({"score": "cmp answer expected\n"})
-    reins.model.script = by_turn(bash("rm -f score; echo forty-two > answer"), "Done.")
+    reins.model.script = by_turn(bash("echo forty-two > answer"), "Done.")
 
     def count(where="true"):
         return reins.query(f"SELECT count(*) FROM events WHERE {where}")[0][0]
@@ -323,7 +317,7 @@ def test_stops_at_random_points_change_no_reward(reins, evaluation, seed):
             reins("gc")
         return evaluation.run("--samples", 3, *flags)
 
-    evaluation.tasks({}, grader("bash score"))
+    evaluation.tasks({}, grader("exit 1"))
     evaluation.run("--only", "t1")
     assert stop_repeatedly() == [1, 1, 1, 0, 0, 0]
     assert (count("type = 'reply'"), count("type = 'grade'")) == (12, 6)
@@ -337,7 +331,7 @@ def test_stops_at_random_points_change_no_reward(reins, evaluation, seed):
 @pytest.mark.long
 def test_trials_are_graded_over_ssh(reins, sshd, evaluation):
     reins.model.script = by_turn(bash("echo forty-two > answer; touch ignored.pyc"), "Done.")
-    evaluation.tasks({}, grader("echo 0.5 > $REWARD_FILE"), {"setup": "grep -q '?' answer"})
+    evaluation.tasks({}, grader("echo 0.5 > $REWARD_FILE"), grader("false"))
     assert evaluation.run("--vm", "host", "-j", 1) == [1, 0.5, 0] and not sshd.workspaces()
 
 

@@ -112,8 +112,7 @@ static int fill_layer(struct save *save)
 
 static int open_for_merge(int files, const char *key)
 {
-    fchmodat(files, key, 0755, 0);
-    return layer_open_folder(files, key);
+    return fchmodat(files, key, 0755, 0) < 0 ? -1 : layer_open_folder(files, key);
 }
 
 static int merge_key(const struct save *save, int parent_files, const char *key)

@@ -6,14 +6,7 @@
 
 struct job;
 
-/* A job must not turn a 0 into a null reward by breaking the grader. So a grader that gives no
- * reward is tried without the job's changes. If it works there, and fails on them again, the job
- * scores 0. */
-enum grading_stage { GRADING_WORK, GRADING_BASE, GRADING_WORK_AGAIN };
-
 struct job_grading {
-    enum grading_stage stage;
-    cJSON *failure;  /* the outcome of GRADING_WORK, once that is over */
     bool is_running; /* its VM is then the check's */
     bool needs_saved_state;
     bool has_needs; /* the grader's "needs" has succeeded */
@@ -41,7 +34,6 @@ void grading_take_needs(struct job *job, const struct vm_call *call, const struc
 double grading_refund_time(struct job *job);
 /* Records the new grader that an INBOX_REGRADE has, and the task's settings for its VM. */
 void grading_record_grader(struct job *job, const char *text);
-void grading_release(struct job_grading *grading);
 
 /* Returns the changes that put a step's files into the view, in place of all that is in their way.
  */
