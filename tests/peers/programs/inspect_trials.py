@@ -1,29 +1,36 @@
-"""Runs trials with Inspect, and prints how many passed. Its "local" sandbox is only a folder."""
+"""Runs trials with Inspect, and prints how many passed. Each has a folder, and no sandbox."""
 
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, mean, scorer
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import tool
-from inspect_ai.util import sandbox
+from inspect_ai.util import store, subprocess
 
 count, slots, check, result = sys.argv[1:]
 
 
+async def run(command):
+    if not store().get("folder"):
+        store().set("folder", tempfile.mkdtemp())
+        Path(store().get("folder"), "answer").write_text("?\n")
+    return await subprocess(["bash", "-c", command], cwd=store().get("folder"))
+
+
 @tool
 def bash():
-    """Inspect's own would also start a login shell."""
-
     async def execute(command: str):
         """Runs a command.
 
         Args:
             command: The command.
         """
-        return (await sandbox().exec(["bash", "-c", command])).stdout
+        return (await run(command)).stdout
 
     return execute
 
@@ -31,13 +38,13 @@ def bash():
 @scorer(metrics=[mean()])
 def checked():
     async def score(state, target):
-        return Score(value=int((await sandbox().exec(["bash", "-c", check])).success))
+        return Score(value=int((await run(check)).success))
 
     return score
 
 
-samples = [Sample(input="Answer.", files={"answer": "?\n"}) for _ in range(int(count))]
-task = Task(samples, solver=[use_tools(bash()), generate()], scorer=checked(), sandbox="local")
+samples = [Sample(input="Answer.") for _ in range(int(count))]
+task = Task(samples, solver=[use_tools(bash()), generate()], scorer=checked())
 os.environ.update(BENCH_BASE_URL=os.environ["MODEL_URL"], BENCH_API_KEY="none")
 (log,) = eval(task, model="openai-api/bench/m", display="none", max_samples=int(slots))
 with open(result, "w") as file:
