@@ -30,8 +30,9 @@ static char *base_id_of(const cJSON *params)
 
 static bool is_other_base(const struct machine *machine, const struct vm_record *snapshot)
 {
-    /* A task's first VM is older than the job's base, which was read from it. */
-    if (!snapshot->base_tree && json_get(snapshot->settings, "task"))
+    /* Such a VM is older than the job's base, which was read from it. */
+    if (!snapshot->base_tree &&
+        (json_get(snapshot->settings, "workdir") || json_get(snapshot->settings, "task")))
         return false;
     char *id = base_id_of(machine->params);
     bool is_other = !streq(id, snapshot->base_id);

@@ -311,6 +311,19 @@ def add_testbed_image(podman):
     return "localhost/testbed"
 
 
+def test_a_follow_up_in_a_workdir_has_the_saved_state(reins, vm):
+    vm.entry.update(workdir="/testbed", image=add_testbed_image(vm.podman))
+    reins.run(bash("echo kept > /note; echo new > added"), "Done.")
+    reins.model.script = [bash("cat /note added"), "Done."]
+    assert reins("send", "job", "More.", "--json").json["changed"] == ["added"]
+    assert reins.model.requests[-1].last == ["kept\nnew\n"]
+
+
+def test_a_container_can_have_the_engines_network_and_the_broker(reins, vm):
+    vm.entry.update(engine_args=["--network=host"], network=["example.com"])
+    assert reins.run(bash("echo ${https_proxy:+proxied}")) == ["proxied\n"]
+
+
 def test_an_editable_install_in_the_workdir_sees_the_models_edit(reins, vm):
     add = "cd /; python -B -c 'import calc; print(calc.add(3, 2), calc.__file__)'"
     vm.entry.update(workdir="/testbed", shell_init="source /opt/env/bin/activate")

@@ -148,7 +148,7 @@ char *container_limits_format(const cJSON *settings)
 
 static bool opens_network(const cJSON *settings)
 {
-    return has_engine_argument(settings, "--net") && !json_get(settings, "network");
+    return has_engine_argument(settings, "--net");
 }
 
 /* The operator's arguments come last, so they override these. */
