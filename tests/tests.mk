@@ -33,7 +33,7 @@ test-e2e: $(BUILD)/reins $(BUILD)/tests/unit/test_store $(SWEBENCH) packages-tes
 		$(PYTEST_FLAGS)
 
 test-web: $(BUILD)/reins packages-test
-	$(WITH_REINS) $(PYTHON) -m pytest tests/web $(PYTEST_FLAGS)
+	$(WITH_REINS) $(PYTHON) -m pytest -n 2 -m '$(MARKS)' tests/web $(PYTEST_FLAGS)
 
 test-long:
 	+.ci/long-suites --all

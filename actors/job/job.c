@@ -235,6 +235,7 @@ static void release(void *self)
     redacted_writes_release(&job->redacted);
     secret_scan_release(&job->secret_scan);
     finish_release(&job->finish);
+    grading_release(&job->grading);
 }
 
 actor_id job_spawn(struct actor *parent, const struct services *services)

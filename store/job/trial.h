@@ -12,6 +12,8 @@
  *
  *   on_sandbox    it runs on a copy of the job's whole sandbox, and not on the base and the overlay
  *   files_apart   its files go into a new folder, which the script has as $reins_files
+ *   compares_with_base  after a null reward it is tried without the job's changes. If it works
+ *                 there, and fails on them again, the job scores 0
  *   needs_reward  only what it writes to $REWARD_FILE counts, and not its exit status
  *   needs         a script that must succeed in the job's VM before the model is first asked
  *

@@ -8,7 +8,7 @@ from functools import cache
 from tests.support.harness import BINARY, ROOT
 
 # Calls of the tests' support code that run a command.
-DRIVERS = {"chats.open": "chat", "evaluation.run": "eval"}
+DRIVERS = {"chats.open": "chat", "evaluation.run": "eval", "make": "eval make"}
 
 
 @cache
@@ -45,7 +45,7 @@ def commands_in(function, helpers):
         if called in ("reins", "reins.start"):
             yield tuple(getattr(word, "value", None) for word in node.args[:2])
         elif called in DRIVERS:
-            yield (DRIVERS[called],)
+            yield tuple(DRIVERS[called].split())
         elif called in helpers:
             rest = {name: helper for name, helper in helpers.items() if name != called}
             yield from commands_in(helpers[called], rest)

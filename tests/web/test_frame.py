@@ -17,7 +17,8 @@ POLICY = (
 
 def test_every_file_is_served_from_the_binary_under_the_policy(site):
     for path in (ROOT / "web").rglob("*.*"):
-        if path.name not in ("types.js", "tsconfig.json", ".clang-format"):
+        is_served = ROOT / "web/report" not in path.parents  # that goes into report.html
+        if is_served and path.name not in ("types.js", "tsconfig.json", ".clang-format"):
             name = "" if path.name == "index.html" else f"assets/{path.relative_to(ROOT / 'web')}"
             answer = site.nobody.ask("GET", f"/{name}", status=200)
             assert answer.body == path.read_bytes()

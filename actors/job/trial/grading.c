@@ -4,6 +4,7 @@
 #include "actors/job/vms/saved_sandboxes.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "config/task_sandbox.h"
 #include "overlay/overlay.h"
 #include "store/job/trial.h"
@@ -84,7 +85,9 @@ static struct vm_call *new_call(struct job *job, const cJSON *grader)
     struct vm_call *call = vms_new_call(job, CALL_RUN);
     call->flags = CALL_CLEAN_SHELL | CALL_NO_SCAN;
     call->timeout_s = json_number(grader, "timeout_s", job->agent.check_timeout_s);
-    if (!json_bool(grader, "on_sandbox", false)) {
+    if (job->grading.stage == GRADING_BASE) {
+        tree_set(&call->view.changes, NULL);
+    } else if (!json_bool(grader, "on_sandbox", false)) {
         struct overlay overlay = overlay_of_view(&call->view, NULL);
         tree_set(&call->view.changes, tree_retain(overlay.after));
         overlay_release(&overlay);
@@ -150,6 +153,47 @@ static cJSON *read_outcome(struct job *job, struct vm_call *call, const struct e
     return event;
 }
 
+static bool may_be_jobs_fault(const struct job *job, const struct vm_call *call,
+                              const struct error *err)
+{
+    const struct job_spec *spec = &job->state.spec;
+    return tree_count(job->state.view.changes) && !trial_solver(spec) &&
+           json_bool(trial_grader(spec), "compares_with_base", false) &&
+           (!err || call->setup_failed || err->kind == ERR_GONE);
+}
+
+static void blame_job(struct job *job, cJSON *event)
+{
+    struct buf warning = {0};
+    buf_puts(&warning, "the grader runs without the job's changes but not with them: ");
+    text_one_line(&warning, json_string(event, "error", ""), 500);
+    job_record_text(job, EVENT_WARNING, warning.data);
+    buf_release(&warning);
+    cJSON_DeleteItemFromObjectCaseSensitive(event, "error");
+    json_set_number(event, "reward", 0);
+}
+
+/* Takes ownership of the event. Unless it records a grade, the grader is started once more. */
+static void take_outcome(struct job *job, cJSON *event, bool is_suspect)
+{
+    struct job_grading *grading = &job->grading;
+    bool has_reward = json_get(event, "reward");
+    if (grading->stage == GRADING_WORK && !has_reward && is_suspect) {
+        grading->stage = GRADING_BASE;
+        grading->failure = event;
+    } else if (grading->stage == GRADING_BASE && has_reward) {
+        grading->stage = GRADING_WORK_AGAIN;
+        cJSON_Delete(event);
+    } else if (grading->stage == GRADING_BASE) {
+        job_record(job, EVENT_GRADE, cJSON_Duplicate(grading->failure, true));
+        cJSON_Delete(event);
+    } else {
+        if (!has_reward && is_suspect)
+            blame_job(job, event);
+        job_record(job, EVENT_GRADE, event);
+    }
+}
+
 void grading_finish(struct job *job, struct vm_call *call, const struct error *err)
 {
     actor_id vm = job->check.vm;
@@ -160,7 +204,7 @@ void grading_finish(struct job *job, struct vm_call *call, const struct error *e
     if (grading_is_possible(job) && err && err->kind == ERR_UNAVAILABLE)
         finish_force_park(job, json_string(event, "error", ""));
     if (grading_is_possible(job))
-        job_record(job, EVENT_GRADE, event);
+        take_outcome(job, event, may_be_jobs_fault(job, call, err));
     else
         cJSON_Delete(event);
     job_await(job, actor_ask(&job->actor, vm, &vm_end, NULL));
@@ -209,4 +253,9 @@ void grading_record_grader(struct job *job, const char *text)
         job_record(job, EVENT_GRADE, event);
     }
     job_spec_free(spec);
+}
+
+void grading_release(struct job_grading *grading)
+{
+    cJSON_Delete(grading->failure);
 }

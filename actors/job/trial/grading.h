@@ -6,7 +6,12 @@
 
 struct job;
 
+/* Only a grader that has "compares_with_base" gets past the first stage. */
+enum grading_stage { GRADING_WORK, GRADING_BASE, GRADING_WORK_AGAIN };
+
 struct job_grading {
+    enum grading_stage stage;
+    cJSON *failure;  /* the outcome of GRADING_WORK, once that is over */
     bool is_running; /* its VM is then the check's */
     bool needs_saved_state;
     bool has_needs; /* the grader's "needs" has succeeded */
@@ -34,6 +39,7 @@ void grading_take_needs(struct job *job, const struct vm_call *call, const struc
 double grading_refund_time(struct job *job);
 /* Records the new grader that an INBOX_REGRADE has, and the task's settings for its VM. */
 void grading_record_grader(struct job *job, const char *text);
+void grading_release(struct job_grading *grading);
 
 /* Returns the changes that put a step's files into the view, in place of all that is in their way.
  */

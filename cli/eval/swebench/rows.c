@@ -116,6 +116,7 @@ static void add_grader(const struct swebench_rows *rows, cJSON *trial, cJSON *fi
     json_set_string(step, "run", FIND_PYTHON "$python -IS -X utf8 " FOLDER "/grader.py " FOLDER);
     json_set_number(step, "timeout_s", timeout_s + MARGIN_S);
     json_set_bool(step, "needs_reward", true);
+    json_set_bool(step, "compares_with_base", true);
     free(text);
 }
 
