@@ -15,7 +15,10 @@ check: all packages-lint
 test-quick: MARKS = smoke
 test-quick: test-unit test-e2e
 
-test: test-unit test-e2e test-web
+# The unit and browser tests mostly wait, so they run beside the others.
+test: $(BUILD)/reins $(UNIT_TESTS) packages-test
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j2) --output-sync=target \
+		test-e2e test-unit test-web
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $(UNIT_TESTS); do $$test; done

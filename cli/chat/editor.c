@@ -32,6 +32,7 @@ struct editor {
     char *submitted;     /* a line that has been entered and not passed on yet */
     struct list choices; /* that Tab steps through, until another key is pressed */
     size_t next_choice, choice_size;
+    int width;
     bool is_drawn, is_stopped;
     ev_signal resize;
     ev_timer draw_pause;
@@ -176,6 +177,13 @@ static void pass_on_line(struct editor *editor)
     free(text);
 }
 
+static void resize(struct editor *editor)
+{
+    hide(editor);
+    el_resize(editor->line);
+    editor->width = screen_width();
+}
+
 static int read_character(EditLine *line, wchar_t *character)
 {
     struct editor *editor = editor_of(line);
@@ -183,6 +191,9 @@ static int read_character(EditLine *line, wchar_t *character)
         pass_on_line(editor);
     while (!editor->is_stopped) {
         if (take_input(editor, character)) {
+            /* A key can come before the signal for a new size has been handled. */
+            if (editor->width != screen_width())
+                resize(editor);
             show(editor);
             return 1;
         }
@@ -395,9 +406,7 @@ static void on_resize(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)loop;
     (void)events;
-    struct editor *editor = watcher->data;
-    hide(editor);
-    el_resize(editor->line);
+    resize(watcher->data);
 }
 
 static void load_history(struct editor *editor)

@@ -139,6 +139,7 @@ def test_a_frozen_server_that_comes_back_does_no_harm(reins, servers, vm):
     assert back.run(bash("echo well"), id="next") == ["well\n"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("vm", ["ssh"], indirect=True)
 def test_a_server_that_wakes_after_the_jobs_end_changes_nothing(reins, servers, vm):
     there = begin_held_command(reins, servers, lambda: vm.has("begun"))

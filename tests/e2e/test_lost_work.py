@@ -255,6 +255,7 @@ def test_a_person_saves_before_the_models_edit_has_reached_the_vm(reins, line):
     assert any("was refused" in text for text in messages(reins)) == (line == "five")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stage", ["files", "repository"])
 def test_a_disk_that_fills_with_the_base_parks_the_job(reins, stage):
     size = 30 << 20 if stage == "files" else 9 << 20
