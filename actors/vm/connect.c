@@ -146,7 +146,7 @@ void vm_on_opened(void *self, struct message *reply)
     vm->channel_table.link = vm->link;
     if (machine->is_new)
         vm->is_restored = record_snapshot_kind(machine->origin.from) == SNAPSHOT_JOB;
-    if (machine->is_new && !machine->record->builds_base)
+    if (machine->is_new && machine->record && !machine->record->builds_base)
         warm_pool_tell(&vm->actor, vm->warm_pool, machine->params);
     machine->stream = NULL;
     vm->connected_at = clock_steady();

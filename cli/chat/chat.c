@@ -103,7 +103,7 @@ static void on_stopped(void *context, const cJSON *job, const struct error *err)
     if (err)
         progress_event(&chat->progress, &(struct event){.type = EVENT_END}, NULL);
     console_end_line(&chat->console);
-    if (job) {
+    if (!err) {
         chat_keep_job(chat, job);
         report_stop(chat, job);
         answers_ask(chat, json_get(job, "approval"));

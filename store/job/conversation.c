@@ -9,9 +9,18 @@ bool part_is(const cJSON *part, const char *type)
     return streq(json_string(part, "type", NULL), type);
 }
 
+/* Providers refuse a text that has only white space, which for them includes Unicode's. */
 bool text_is_blank(const char *text)
 {
-    return !text[strspn(text, " \t\r\n")];
+    static const char spaces[] = " \t\n\v\f\r\x1c\x1d\x1e\x1f\xc2\x85\u00a0\u1680\u2000\u2001"
+                                 "\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+                                 "\u2028\u2029\u202f\u205f\u3000";
+    for (size_t size; *text; text += size) {
+        size = utf8_size(text, strnlen(text, 4));
+        if (!size || !memmem(spaces, sizeof spaces - 1, text, size))
+            return false;
+    }
+    return true;
 }
 
 bool part_is_shown(const cJSON *part)

@@ -239,3 +239,8 @@ def test_tls_and_what_needs_it(reins, server, ann):
     server.settings["tls"]["key"] = str(key)
     assert ann.run(write("a", "")) and server.url.startswith("https://")
     assert list(read_events(ann.open("GET", "/v1/jobs/job/events")))[-1]["data"]["type"] == "end"
+
+
+@pytest.mark.parametrize("text", ["\f", "\u00a0\u3000 ", "\x85\x1c"])
+def test_a_task_of_only_white_space_is_refused(ann, text):
+    assert "empty" in ann.submit(task=text, status=400)["error"]["message"]
