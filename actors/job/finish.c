@@ -67,7 +67,7 @@ void finish_for_error(struct job *job, const char *reason)
 }
 
 /* A grader may run for long, so a job that is stopped before its grade does not keep its status.
- * Cleanup that is under way goes on. */
+ * Cleanup that has started continues. */
 static void interrupt_grading(struct job *job, enum job_status status, const char *reason)
 {
     if (!grading_is_due(job))

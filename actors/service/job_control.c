@@ -185,7 +185,7 @@ static int check_compactable(const struct service_call *call, const char *text, 
     if (strlen(text) > MAX_COMPACT_TEXT)
         return error_set(err, ERR_USAGE, "Shorten it.",
                          "the text on what to keep is longer than 4 KiB");
-    /* It would go on with its work afterwards. */
+    /* The job would continue its work afterwards. */
     if (job_status_get(call->job) == JOB_PARKED)
         return error_set(err, ERR_BUSY, "Resume it or cancel it first.",
                          "a parked job cannot compact its conversation");

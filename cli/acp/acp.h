@@ -3,5 +3,5 @@
 #pragma once
 #include "cli/command.h"
 
-/* Serves the editor until it closes the connection. Jobs that are running then go on. */
+/* Serves the editor until it closes the connection. Running jobs continue after that. */
 int acp_run(const struct arguments *arguments, struct error *err);

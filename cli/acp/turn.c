@@ -1,6 +1,6 @@
 /* A turn: a prompt starts the job or sends it a message, and is answered when the job has stopped.
  *
- * - The job waits for an approval: approvals.c gets the answer, and the turn goes on.
+ * - The job waits for an approval: approvals.c gets the answer, and the turn continues.
  * - It has ended with changes: apply.c offers them, and then the turn ends.
  * - It has failed or parked: the prompt gets an error, and the next one continues the job.
  * - The editor cancels: so is the job, and its conversation stays for the next prompt.

@@ -171,7 +171,7 @@ static int describe_task(struct reader *r, struct harbor_task *task, cJSON *adde
     return add_steps(r, task, trial, err);
 }
 
-/* It goes on after an error, so that one command names every task that cannot run. */
+/* Continues after an error, so that one command names every task that cannot run. */
 static void read_task(struct reader *r, const char *folder, const char *id)
 {
     struct error err;
