@@ -44,9 +44,9 @@ char *context_state_folder(const struct arguments *arguments)
                  : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
 }
 
-/* Sets *url to the config's "store". The config is not kept, because a job's own may be loaded
- * later. A broken config does not keep a person from the jobs in a state folder. */
-static int find_store(const struct context *context, const char *folder, char **url,
+/* Copies the config's "store" and "encryption_key". The config is not kept, because a job's own may
+ * be loaded later. A broken config does not keep a person from the jobs in a state folder. */
+static int find_store(const struct context *context, const char *folder, char **url, cJSON **key,
                       struct error *err)
 {
     struct context temporary = {.arguments = context->arguments};
@@ -58,7 +58,10 @@ static int find_store(const struct context *context, const char *folder, char **
         log_failure(LOG_DEBUG, err, "using the state folder's store, since the config is broken");
         return 0;
     }
-    *url = xstrdup(json_string(root ? root : temporary.config.root, "store", NULL));
+    if (!root)
+        root = temporary.config.root;
+    *url = xstrdup(json_string(root, "store", NULL));
+    *key = cJSON_Duplicate(json_get(root, "encryption_key"), true);
     config_release(&temporary.config);
     if (*url && !database_is_url(*url))
         return error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
@@ -71,8 +74,13 @@ int context_open_store(struct context *context, struct error *err)
     if (context->services.store)
         return 0;
     char *folder = context_state_folder(context->arguments), *url = NULL;
-    if (find_store(context, folder, &url, err) == 0)
+    cJSON *key = NULL;
+    if (find_store(context, folder, &url, &key, err) == 0)
         context->services.store = store_open(folder, url, err);
+    if (context->services.store)
+        context->services.store->encryption.source = key;
+    else
+        cJSON_Delete(key);
     free(url);
     free(folder);
     if (!context->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))

@@ -107,6 +107,7 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         .probe = -1,
         .bulk_writers = FIFO_SEMAPHORE(1),
         .held_lock = PTHREAD_MUTEX_INITIALIZER,
+        .encryption = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     for (size_t i = 0; i < LOCK_OVERFLOW_FILES; i++)
@@ -137,6 +138,7 @@ void store_close(struct store *store)
     store_close_locks(store);
     for (size_t i = 0; i < RECENT_BLOBS; i++)
         buf_release(&store->recent.slots[i].content);
+    cJSON_Delete(store->encryption.source);
     free(store->folder);
     free(store);
 }

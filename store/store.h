@@ -30,6 +30,14 @@ struct recent_blobs {
     struct blob slots[RECENT_BLOBS];
 };
 
+/* The key for stored secrets, which is read when it is first needed. See sealed.h. */
+struct encryption_key {
+    cJSON *source; /* the config's "encryption_key", or NULL. Set it right after store_open. */
+    pthread_mutex_t lock;
+    char id[17];
+    struct hash bytes;
+};
+
 struct store {
     struct blobs blobs;
     struct database *database;
@@ -45,6 +53,7 @@ struct store {
     struct fifo_semaphore bulk_writers;
     struct audit_buffer audit;
     struct recent_blobs recent;
+    struct encryption_key encryption;
 };
 
 /* Opens or creates the store in `folder`. With a `url` the database is on PostgreSQL, and the

@@ -54,6 +54,7 @@ void known_secrets_learn(const struct config *config)
     secrets_remember(getenv("ANTHROPIC_API_KEY"));
     secrets_remember(getenv("OPENAI_API_KEY"));
     secrets_remember(getenv("REINS_TOKEN"));
+    learn(json_get(config->root, "encryption_key"));
     cJSON_ArrayForEach(entry, json_get(config->root, "models"))
         learn_model(entry);
     cJSON_ArrayForEach(entry, json_get(config->root, "tools")) {
@@ -69,8 +70,8 @@ void known_secrets_learn(const struct config *config)
 
 struct config known_secrets_copy_config(const struct config *config)
 {
-    static const char *const sections[] = {"secrets", "git",   "models",
-                                           "tools",   "hooks", "webhooks"};
+    static const char *const sections[] = {"secrets", "git",      "models",        "tools",
+                                           "hooks",   "webhooks", "encryption_key"};
     struct config copy = {.root = cJSON_CreateObject()};
     for (size_t i = 0; i < COUNT(sections); i++)
         json_set(copy.root, sections[i],
