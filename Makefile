@@ -17,7 +17,7 @@ CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
 GUEST_SOURCES := $(wildcard vm/guest/*.c vm/guest/*/*.c vm/box/box_*.c) \
 	vm/protocol.c vm/channel.c vm/forward.c vm/snapshot.c $(BUILD)/box_filter.c \
 	$(patsubst %,base/%.c,alloc buf strlist map error path wildcard ignore file file_copy fd_passing \
-		credential_files)
+		credential_files mnt)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

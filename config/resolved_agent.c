@@ -382,10 +382,12 @@ int agent_config_resolve(struct agent_config *agent, const struct config *config
     if (!json)
         return -1;
     const char *check = json_string(json, "check", "");
+    const cJSON *vm = json_get(json_get(json, "vms"), json_string(json, "vm", ""));
     *agent = (struct agent_config){.json = json,
                                    .name = json_string(json, "name", ""),
                                    .next_agent = json_string(json, "then", NULL),
                                    .has_workspace = json_bool(json, "workspace", true),
+                                   .has_mnt = json_bool(vm, "mnt", false),
                                    .is_memory_off = !json_bool(json, "memory", true),
                                    .limits = parse_limits(json_get(json, "limits")),
                                    .check = *check ? check : NULL,

@@ -20,6 +20,7 @@ struct agent_config {
     const char *name;
     const char *next_agent; /* takes over when this agent has finished; or NULL */
     bool has_workspace;     /* false if it has no check, and no tool that uses files or a VM */
+    bool has_mnt;           /* its VM has the folders of base/mnt.h */
     bool is_memory_off;
     const char *prompt;                    /* its addition to the system prompt, or "" */
     const cJSON *hide, *include, *protect; /* arrays of patterns, or NULL */

@@ -2,11 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/mnt.h"
 #include "base/path.h"
 
 bool overlay_reserves(const char *path)
 {
-    return path_inside(path, ".reins") || path_inside(path, OVERLAY_STAGE);
+    return path_inside(path, ".reins") || path_inside(path, OVERLAY_STAGE) || mnt_has(path);
 }
 
 struct overlay overlay_of_view(const struct view *view, struct list *left_out)
@@ -16,7 +17,7 @@ struct overlay overlay_of_view(const struct view *view, struct list *left_out)
         const struct entry *change = tree_at(view->changes, i);
         const struct entry *old = tree_find(view->base, change->path);
         if (overlay_reserves(change->path)) {
-            if (left_out)
+            if (left_out && !mnt_has(change->path))
                 list_add(left_out, change->path);
             continue;
         }

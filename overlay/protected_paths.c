@@ -1,6 +1,7 @@
 #include "overlay/protected_paths.h"
 
 #include "base/ignore.h"
+#include "base/mnt.h"
 
 struct protection {
     const struct view *view;
@@ -9,6 +10,8 @@ struct protection {
 
 static bool covers(const struct protection *rules, const char *path)
 {
+    if (mnt_has(path))
+        return path_inside(path, MNT_UPLOADS_IN_VIEW) != NULL;
     return ignore_covers(&rules->protect, path) || ignore_covers(&rules->hide, path);
 }
 
@@ -36,7 +39,9 @@ struct protected_split protected_paths_split(const struct view *view, const stru
     view_apply(&after, changes);
     struct tree *effective = view_difference(view, &after);
     view_release(&after);
-    if (!effective || (!*protect && !*hide))
+    struct view changed = {.changes = effective};
+    struct view_walk uploads = view_walk(&changed, MNT_UPLOADS_IN_VIEW);
+    if (!effective || (!*protect && !*hide && uploads.changes_at == uploads.changes_end))
         return (struct protected_split){effective, NULL};
     struct tree_builder kept = {0}, refused = {0};
     ignore_add(&rules.protect, "", protect);

@@ -1,6 +1,7 @@
 #include "overlay/view_ignore.h"
 
 #include "base/ignore.h"
+#include "base/mnt.h"
 #include "base/path.h"
 
 static const struct ignore *rules_in(struct view_ignore *cache, const struct view *view,
@@ -30,6 +31,8 @@ int view_ignores(struct view_ignore *cache, const struct view *view, struct blob
     struct list names = {0};
     struct buf walked = {0};
     int result = 0;
+    if (mnt_has(path))
+        return 0;
     list_split(&names, path, '/');
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         const struct ignore *rules = rules_in(cache, view, blobs, buf_text(&walked), err);

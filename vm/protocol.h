@@ -36,7 +36,7 @@
 enum frame_type {
     /* From the server to the guest. */
     FRAME_HELLO = 1, /* version, seconds to wait for a lost server */
-    FRAME_CONFIGURE, /* variables, shell_init, excluded paths, start folder */
+    FRAME_CONFIGURE, /* variables, shell_init, excluded paths, start folder, has /mnt */
     /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch, ms after which a
      * CALL_RUN moves to the background (0 for never), file request */
     FRAME_CALL,

@@ -1,4 +1,5 @@
 #include "actors/job/internal.h"
+#include "base/mnt.h"
 #include "config/secret_cache.h"
 #include "overlay/blob_reader.h"
 
@@ -39,7 +40,8 @@ static int run_search(void *body, const atomic_bool *cancelled, struct error *er
     struct tree_builder found = {0};
     for (size_t i = 0; i < tree_count(search->changes); i++) {
         const struct entry *entry = tree_at(search->changes, i);
-        if (entry->mode && has_secret(search, entry))
+        if (entry->mode && !path_inside(entry->path, MNT_UPLOADS_IN_VIEW) &&
+            has_secret(search, entry))
             tree_add(&found, entry->path, entry);
     }
     search->found = tree_build(&found);

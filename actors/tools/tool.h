@@ -35,8 +35,10 @@ struct tool_call {
     char *start;      /* the folder at which relative paths begin, or NULL for the top */
     struct tree *stale_reads, *before_new_rules; /* see struct job_state */
     struct list roots;                           /* absolute paths that mean the workspace */
-    struct list left_out;                        /* paths that only the VM has */
-    cJSON *policy;                               /* the agent's rules, or NULL */
+    bool has_mnt;                                /* the view has the folders of base/mnt.h */
+    bool lists_mnt;       /* the folder that the call lists or searches is one of them */
+    struct list left_out; /* paths that only the VM has */
+    cJSON *policy;        /* the agent's rules, or NULL */
     /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
     struct memory_context *memory_context;
     struct subagent_outcome *subagent; /* only for a kind that has `plan_subagent` */

@@ -68,6 +68,7 @@ void vm_setup_configure(struct guest_connection *link, const struct machine *mac
     put_shell_init(out, machine);
     frame_put_list(out, &excluded);
     frame_put_text(out, json_string(machine->params, "start", ""));
+    frame_put_number(out, json_bool(settings, "mnt", false));
     guest_connection_send(link);
     list_release(&variables);
     list_release(&excluded);

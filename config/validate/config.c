@@ -106,8 +106,8 @@ static int check_box_minimums(const cJSON *vm, struct error *err)
 static int check_box_settings(const cJSON *vm, struct error *err)
 {
     static const char *const keys[] = {"memory_mb", "processes", "cpus", "min_free_disk_mb"};
-    static const char *const other_keys[] = {"mounts", "copy_on_write", "cache_mb", "state_s",
-                                             "state_mb"};
+    static const char *const other_keys[] = {"mounts",  "copy_on_write", "cache_mb",
+                                             "state_s", "state_mb",      "mnt"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (json_get(vm, keys[i]) && !json_bool(vm, "box", false))
             return error_set(err, ERR_USAGE, "Add \"box\": true.",
@@ -132,6 +132,9 @@ static int check_vm_settings(const cJSON *vm, const char *driver, struct error *
         return error_set(err, ERR_USAGE, "Remove one of them.",
                          ".keep: a kept VM is used again, so it cannot have \"%s\"",
                          json_get(vm, "workdir") ? "workdir" : "warm");
+    if (json_bool(vm, "keep", false) && json_bool(vm, "mnt", false))
+        return error_set(err, ERR_USAGE, "Remove one of them.",
+                         ".keep: a kept VM is used again, so it cannot have \"mnt\"");
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
         if (rule_needs(vm, "suspend", err) < 0 || rule_needs(vm, "resume", err) < 0)
             return -1;

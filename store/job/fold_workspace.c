@@ -1,4 +1,5 @@
 /* The events that change the job's files, and what is known about its VMs. */
+#include "base/mnt.h"
 #include "base/path.h"
 #include "store/job/fold.h"
 #include "store/job/spec.h"
@@ -185,7 +186,8 @@ static void note_unseen(struct job_state *state, const cJSON *data, const struct
 static void note_ignore_rules(struct job_state *state, const struct tree *changes)
 {
     for (size_t i = 0; i < tree_count(changes); i++) {
-        if (!streq(path_name(tree_at(changes, i)->path), ".gitignore"))
+        const char *path = tree_at(changes, i)->path;
+        if (!streq(path_name(path), ".gitignore") || mnt_has(path))
             continue;
         state->has_new_ignore_rules = state->vms.count;
         if (!state->before_new_rules)

@@ -80,6 +80,11 @@ const char *state_start_folder(const struct job_state *state)
     return *start && !json_get(state->base, "workdir") ? start : NULL;
 }
 
+bool state_has_only_mnt(const struct job_state *state, const struct agent_config *agent)
+{
+    return agent->has_mnt && !job_spec_has_project(&state->spec) && !tree_count(state->view.base);
+}
+
 struct project_files state_project_files(const struct job_state *state)
 {
     const char *start = state_start_folder(state);

@@ -3,7 +3,7 @@
  * events. */
 #pragma once
 #include "base/map.h"
-#include "config/job_spec.h"
+#include "config/resolved_agent.h"
 #include "overlay/view.h"
 #include "store/job/conversation.h"
 #include "store/job/recovery_state.h"
@@ -183,6 +183,8 @@ uint32_t state_call_number(const struct job_state *state, const cJSON *call);
 bool state_has_started(const struct job_state *state);
 /* Whether the job has a final status. A parked job has not ended. */
 bool state_has_ended(const struct job_state *state);
+/* Whether the job has no project, so that its results are only what it leaves under /mnt. */
+bool state_has_only_mnt(const struct job_state *state, const struct agent_config *agent);
 /* The result borrows from the state. */
 struct project_files state_project_files(const struct job_state *state);
 /* Returns the folder of the workspace in which the model starts, or NULL for its top. */

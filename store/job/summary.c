@@ -4,6 +4,7 @@
 
 #include "base/ignore.h"
 #include "base/log.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/overlay.h"
@@ -281,17 +282,25 @@ static void set_workflows(cJSON *result, const struct job_state *state, struct b
     list_release(&paths);
 }
 
+static void add_workspace_paths(struct list *paths, const struct list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!mnt_has(more->items[i]))
+            list_add(paths, more->items[i]);
+}
+
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
 {
     cJSON *result = common_fields(state, key);
     struct list changed = {0}, left_out = {0}, saved = {0};
     for (size_t i = 0; i < tree_count(state->saved); i++)
         list_add(&saved, tree_at(state->saved, i)->path);
-    list_extend(&left_out, &state->left_out);
-    list_extend(&left_out, &state->refused);
+    add_workspace_paths(&left_out, &state->left_out);
+    add_workspace_paths(&left_out, &state->refused);
     for (size_t i = 0; i < tree_count(state->view.changes); i++) {
         const char *path = tree_at(state->view.changes, i)->path;
-        result_add_name(overlay_reserves(path) ? &left_out : &changed, path);
+        if (!mnt_has(path))
+            result_add_name(overlay_reserves(path) ? &left_out : &changed, path);
     }
     list_sort(&left_out);
     json_set_string(result, "answer", state->answer);

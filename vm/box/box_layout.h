@@ -1,6 +1,7 @@
 /* The paths and file formats inside a bubblewrap sandbox, which the drivers and the guest share.
  * Names in the code say "box" for such a sandbox, as the ssh driver's setting does. */
 #pragma once
+#include "base/mnt.h"
 
 /* The contents of files in /etc. The first two are printf formats that take the sandbox's user
  * id. */
@@ -45,6 +46,13 @@ static const struct {
                     {"job", BOX_JOB, IN_NO_SNAPSHOT},
                     {"memories", BOX_MEMORIES, IN_NO_SNAPSHOT},
                     {"skills", BOX_SKILLS, IN_NO_SNAPSHOT}};
+
+/* The same for a sandbox with the setting "mnt"; each is in a job's snapshots. */
+static const struct {
+    const char *name, *target;
+} box_mnt_writable[] = {{"mnt-outputs", MNT_OUTPUTS}, {"mnt-user", MNT_USER}};
+/* The folder in BOX_JOB that is mounted read-only at MNT_UPLOADS, whose last name it shares. */
+#define BOX_UPLOADS "uploads"
 
 /* The kinds of mounts that the sandbox's process 1 makes (see vm/guest/box/box_mounts.h). */
 #define BOX_BIND "bind"

@@ -20,6 +20,7 @@
 #include "vm/guest/sync/files.h"
 #include "vm/guest/sync/left_out.h"
 #include "vm/guest/sync/memory_sync.h"
+#include "vm/guest/sync/mnt_folders.h"
 #include "vm/guest/sync/oversize.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/guest/sync/tracker.h"
@@ -103,6 +104,20 @@ static void adopt(const char *script, struct frame *request, double timeout_s)
         start_process(script, request, timeout_s);
 }
 
+/* A command may have removed one of the folders, so this is done before each call. */
+static bool make_mnt_folders(uint32_t stream)
+{
+    const char *folder = mnt_folders_make();
+    if (!folder)
+        return true;
+    char *why = xformat("cannot write to %s: %s. Let the VM's user own that folder, or give the VM "
+                        "\"mnt\": false",
+                        folder, strerror(errno));
+    guest_send(FRAME_FAULT, stream, why);
+    free(why);
+    return false;
+}
+
 void call_begin(struct frame *frame)
 {
     if (call.phase != NONE && call.id == frame->stream) {
@@ -110,7 +125,7 @@ void call_begin(struct frame *frame)
         return;
     }
     /* A command must not run if the server's files could not all be written. */
-    if (files_failed())
+    if (files_failed() || !make_mnt_folders(frame->stream))
         return;
     enum call_kind kind = (enum call_kind)frame_number(frame);
     unsigned flags = (unsigned)frame_number(frame);

@@ -24,6 +24,7 @@
 #include "vm/guest/shell.h"
 #include "vm/guest/sync/files.h"
 #include "vm/guest/sync/memory_sync.h"
+#include "vm/guest/sync/mnt_folders.h"
 #include "vm/guest/sync/tracker.h"
 
 /* The server pings much more often than this, so a connection that is silent for longer is dead. */
@@ -192,6 +193,8 @@ static void configure(struct frame *frame)
     tracker_exclude(&excluded);
     free(guest.start);
     guest.start = frame_text(frame);
+    if (frame_number(frame))
+        mnt_folders_start();
     list_release(&excluded);
 }
 

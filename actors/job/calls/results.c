@@ -6,6 +6,7 @@
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/trial/solver.h"
 #include "actors/job/vms/dropped.h"
+#include "base/mnt.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
 #include "overlay/overlay.h"
@@ -43,6 +44,7 @@ static void describe_error(struct buf *text, const struct error *err, const stru
     if (done && err->kind == ERR_NOT_FOUND)
         buf_printf(text, "\n%s", buf_text(&done->text));
     buf_trim(text);
+    mnt_show_paths(text);
     free(explained);
 }
 
@@ -78,7 +80,7 @@ static void explain_refusal(struct buf *note, const struct tree *refused, const 
 {
     struct list paths = {0};
     for (size_t i = 0; i < MIN(refused->count, 1000); i++)
-        list_add(&paths, tree_at(refused, i)->path);
+        list_take(&paths, mnt_from_view(tree_at(refused, i)->path));
     buf_end_line(note);
     buf_printf(note, "[Refused, since %s; these changes are undone: ", why);
     list_join(note, &paths, 20);
@@ -148,6 +150,17 @@ static void omit_unchanged_left_out(const struct job_state *state, cJSON *event)
     list_release(&left_out);
 }
 
+/* Where the workspace is not delivered, nobody misses what git ignores in it. */
+static void omit_ignored(cJSON *event)
+{
+    cJSON *dropped = json_get(event, "dropped");
+    for (cJSON *entry = dropped ? dropped->child : NULL, *next; entry; entry = next) {
+        next = entry->next;
+        if (*or_empty(entry->valuestring) == LEFT_OUT_IGNORED)
+            cJSON_Delete(cJSON_DetachItemViaPointer(dropped, entry));
+    }
+}
+
 static void refuse_all(const struct tree *changes, cJSON *event, struct buf *note, const char *why)
 {
     explain_refusal(note, changes, why);
@@ -159,6 +172,8 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
 {
     const struct job_state *state = &job->state;
     omit_unchanged_left_out(state, event);
+    if (state_has_only_mnt(&job->state, &job->agent))
+        omit_ignored(event);
     if (!changes)
         return;
     /* What a person changes in a terminal is found between calls, and stays. */
@@ -231,9 +246,10 @@ static void report_replaced_vm(const struct job_state *state, const cJSON *repor
 }
 
 /* Names the changes of this call that will not be delivered as the model left them. */
-static void report_dropped(const struct job_state *state, const cJSON *result,
-                           const struct tree *changes, struct buf *text)
+static void report_dropped(const struct job *job, const cJSON *result, const struct tree *changes,
+                           struct buf *text)
 {
+    const struct job_state *state = &job->state;
     struct list entries = {0};
     json_strings(json_get(result, "dropped"), &entries);
     for (size_t i = 0; i < entries.count; i++)
@@ -242,6 +258,7 @@ static void report_dropped(const struct job_state *state, const cJSON *result,
             *entries.items[i] = LEFT_OUT_UNTRACKED;
     for (size_t i = 0; i < tree_count(changes) && entries.count < MAX_LEFT_OUT; i++)
         if (overlay_reserves(tree_at(changes, i)->path) &&
+            !(job->agent.has_mnt && mnt_has(tree_at(changes, i)->path)) &&
             !tree_find(state->view.changes, tree_at(changes, i)->path))
             list_take(&entries, xformat("%c%s", LEFT_OUT_RESERVED, tree_at(changes, i)->path));
     dropped_describe(text, &entries, "[", "]");
@@ -258,7 +275,7 @@ void results_record(struct job *job, struct tool_call *done, const char *more)
     results_add_changes(job, done->changes, result, &done->text);
     if (json_get(result, "changes"))
         job_log_add_blobs(&job->log, &done->blob_cache);
-    report_dropped(&job->state, result, done->changes, &done->text);
+    report_dropped(job, result, done->changes, &done->text);
     if (vm_report) {
         report_replaced_vm(&job->state, vm_report, &done->text);
         vms_mark_used(&job->vms, json_string(vm_report, "entry", ""));

@@ -51,6 +51,7 @@ struct tool_call *tool_calls_new_body(const struct job *job, const struct open_c
                                .maybe_started = job->calls.first_may_have_started,
                                .blobs = &body->blob_cache.blobs,
                                .view = view_copy(&state->view),
+                               .has_mnt = job->agent.has_mnt,
                                .start = xstrdup(state_start_folder(state)),
                                .before_new_rules = tree_retain(state->before_new_rules),
                                .stale_reads = tree_retain(state->stale_reads),

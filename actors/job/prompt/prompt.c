@@ -4,9 +4,11 @@
 #include "actors/job/prompt/memory_prompt.h"
 #include "actors/tools/tool.h"
 #include "base/embed.h"
+#include "base/mnt.h"
 #include "base/text.h"
 
 EMBED(embedded_system_prompt, "actors/job/prompt/system_prompt.md");
+EMBED(embedded_no_project_prompt, "actors/job/prompt/no_project_prompt.md");
 EMBED(embedded_tools_prompt, "actors/job/prompt/tools_prompt.md");
 
 int prompt_read_sources(void *body, const atomic_bool *cancelled, struct error *err)
@@ -106,13 +108,32 @@ static void add_project_instructions(struct buf *system, cJSON *prompt,
     list_release(&ids);
 }
 
+static void add_opening(struct buf *system, const struct agent_config *agent,
+                        const struct job_state *state)
+{
+    if (!agent->has_workspace) {
+        buf_puts(system, embedded_tools_prompt);
+        return;
+    }
+    bool has_only_mnt = state_has_only_mnt(state, agent);
+    buf_puts(system, has_only_mnt ? embedded_no_project_prompt : embedded_system_prompt);
+    if (agent->has_mnt)
+        buf_puts(system,
+                 "\nThese folders are outside the workspace, and every tool can reach them:\n"
+                 "- " MNT_UPLOADS ": the user's files for you, read-only.\n"
+                 "- " MNT_OUTPUTS ": the user can download the files that you put here.\n"
+                 "- " MNT_USER ": for your own work, such as copies of uploads to change.\n"
+                 "Their files are kept even if the machine is lost, except for .git folders, and "
+                 "for installed packages and caches in " MNT_USER ".\n");
+}
+
 /* The parts are ordered from those that most jobs share to those that differ most often. */
 static void write_system(cJSON *prompt, const struct agent_config *agent,
                          const struct job_state *state, struct prompt_sources *sources)
 {
     struct buf system = {0};
     struct date today = environment_today();
-    buf_puts(&system, agent->has_workspace ? embedded_system_prompt : embedded_tools_prompt);
+    add_opening(&system, agent, state);
     if (*agent->prompt)
         buf_printf(&system, "\n%s\n", agent->prompt);
     add_users_instructions(&system, &state->spec);

@@ -1,5 +1,6 @@
 #include "actors/job/vms/dropped.h"
 
+#include "base/mnt.h"
 #include "vm/protocol.h"
 
 #define MAX_NAMED 30
@@ -23,7 +24,7 @@ void dropped_describe(struct buf *out, const struct list *entries, const char *b
         struct list paths = {0};
         for (size_t i = 0; i < entries->count; i++)
             if (*entries->items[i] == (char)reasons[r].reason)
-                list_add(&paths, entries->items[i] + 1);
+                list_take(&paths, mnt_from_view(entries->items[i] + 1));
         if (paths.count) {
             buf_end_line(out);
             buf_printf(out, "%s%s: ", before, reasons[r].text);

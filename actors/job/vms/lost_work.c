@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/vms/dropped.h"
 #include "base/embed.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -36,7 +37,8 @@ bool lost_work_search_vm(struct job *job, const char *vm_name)
     struct list ignored = {0};
     struct buf script = {0};
     list_ignored_files(&job->state, &ignored);
-    if (!vm || !vms_has(&job->vms, vm_name) || (!vm->git_used && !ignored.count)) {
+    if (!vm || !vms_has(&job->vms, vm_name) || state_has_only_mnt(&job->state, &job->agent) ||
+        (!vm->git_used && !ignored.count)) {
         list_release(&ignored);
         return false;
     }
@@ -136,7 +138,7 @@ static struct tree *unfinished_changes(const struct job_state *state)
         const struct list *writing = &((const struct vm_sync_state *)item->value)->writing;
         for (size_t i = 0; i < writing->count; i++) {
             const struct entry *change = tree_find(state->view.changes, writing->items[i]);
-            if (entry_exists(change))
+            if (entry_exists(change) && !mnt_has(change->path))
                 tree_add(&found, change->path, change);
         }
     }

@@ -1,6 +1,7 @@
 /* The glob tool: lists the files whose paths match a pattern. */
 #include "actors/tools/files/page.h"
 #include "actors/tools/files/workspace.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "base/wildcard.h"
 
@@ -42,6 +43,7 @@ static int search(struct tool_call *call, const char *folder, const char *patter
     if (!workspace_has_folder(call, folder)) {
         workspace_missing(call, folder, &missing);
         buf_printf(&call->text, "No files match: %s. %s", missing.cause, missing.remedy);
+        mnt_show_paths(&call->text);
         return 0;
     }
     if (workspace_apply_policy(call, folder, err) < 0)

@@ -3,11 +3,13 @@
 #include "actors/tools/files/encoding.h"
 #include "actors/tools/files/memory_paths.h"
 #include "base/log.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/view_ignore.h"
 
 #define MAX_TYPOS 4
+#define MAX_MNT_LINKS 8
 
 static void show_path(struct buf *out, const char *path, bool only_ascii)
 {
@@ -32,6 +34,11 @@ void workspace_show_name(struct buf *out, const char *name)
 static void show_from_start(const struct tool_call *call, struct buf *out, const char *path,
                             bool only_ascii)
 {
+    if (call->has_mnt && mnt_has(path)) {
+        buf_putc(out, '/');
+        show_path(out, path + strlen(MNT_PREFIX), only_ascii);
+        return;
+    }
     char *folder =
         xstrdup(call->start && *path != '/' && !path_inside(path, "~") ? call->start : "");
     while (!path_inside(path, folder)) {
@@ -76,7 +83,7 @@ bool workspace_show_line(struct buf *out, const char *line, size_t size, size_t 
 bool workspace_has_folder(const struct tool_call *call, const char *path)
 {
     return view_has_folder(&call->view, path) || list_has(&call->memory_view.folders, path) ||
-           list_has(&call->vm_files.folders, path);
+           list_has(&call->vm_files.folders, path) || (call->has_mnt && mnt_is_fixed(path));
 }
 
 static bool exists(const struct tool_call *call, const char *path)
@@ -147,11 +154,26 @@ static bool is_only_on_vm(const struct tool_call *call, const char *path)
            view_has_folder(&call->view, path) && is_ignored(call, path, true);
 }
 
+/* Like view_follow, but a path that leads to one of the folders under /mnt continues there. */
+static char *follow(struct tool_call *call, const char *given, char **outside, struct error *err)
+{
+    char *path = view_follow(&call->view, call->blobs, &call->roots, given, outside, err);
+    for (int links = 0; call->has_mnt && *outside && links < MAX_MNT_LINKS; links++) {
+        char *in_view = mnt_to_view(*outside);
+        if (!in_view)
+            break;
+        string_set(outside, NULL);
+        path = view_follow(&call->view, call->blobs, &call->roots, in_view, outside, err);
+        free(in_view);
+    }
+    return path;
+}
+
 /* A path that leaves the workspace may come back into it, as /tmp/../workspace does. */
 static char *resolve_anywhere(struct tool_call *call, const char *given, struct error *err)
 {
     char *outside = NULL;
-    char *path = view_follow(&call->view, call->blobs, &call->roots, given, &outside, err);
+    char *path = follow(call, given, &outside, err);
     if (outside && view_below_root(&call->roots, outside)) {
         path = view_resolve(&call->view, call->blobs, &call->roots, outside, err);
     } else if (outside && call->vm_files.is_reachable && !is_memory_path(outside)) {
@@ -304,6 +326,9 @@ static int check_writable(const struct tool_call *call, const char *path, size_t
         return folder_error(path, err);
     if (problem)
         return error_set(err, ERR_USAGE, NULL, "%.300s cannot be written: it %s", path, problem);
+    if (path_inside(path, MNT_UPLOADS_IN_VIEW))
+        return error_set(err, ERR_USAGE, "Work on a copy in " MNT_USER ".", "%.300s is read-only",
+                         path);
     if (parent)
         return error_set(err, ERR_USAGE, "Choose another path.", "%.300s is a file, not a folder",
                          parent->path);
@@ -347,6 +372,7 @@ int workspace_keep_format(struct tool_call *call, const char *path, struct buf *
 int workspace_apply_policy(struct tool_call *call, const char *folder, struct error *err)
 {
     unreadable_release(&call->unreadable);
+    call->lists_mnt = folder && mnt_has(folder);
     if (!call->policy)
         return 0;
     return unreadable_init(&call->unreadable, call->policy, json_string(call->settings, "name", ""),
@@ -356,7 +382,8 @@ int workspace_apply_policy(struct tool_call *call, const char *folder, struct er
 const struct entry *workspace_next(const struct tool_call *call, struct view_walk *walk)
 {
     const struct entry *entry = view_next(walk);
-    while (entry && unreadable_covers(&call->unreadable, entry->path))
+    while (entry && (unreadable_covers(&call->unreadable, entry->path) ||
+                     (call->has_mnt && mnt_has(entry->path) && !call->lists_mnt)))
         entry = view_next(walk);
     return entry;
 }

@@ -157,6 +157,24 @@ static int add_task_folders(struct builder *b)
     return result;
 }
 
+static int add_mnt_folders(struct builder *b)
+{
+    if (!json_bool(b->spec->settings, "mnt", false))
+        return 0;
+    int result = make_folder(b, "job/" BOX_UPLOADS);
+    list_add_all(b->argv, "--dir", "/mnt/session", NULL);
+    bind_from_folder(b, "--ro-bind", "job/" BOX_UPLOADS, MNT_UPLOADS);
+    for (size_t i = 0; result == 0 && i < COUNT(box_mnt_writable); i++) {
+        char *name = path_join("layers", box_mnt_writable[i].name);
+        result = make_folder(b, name);
+        bind_from_folder(b, "--bind", name, box_mnt_writable[i].target);
+        if (!b->plan->builds_base)
+            add_saved_folder(b, name, box_mnt_writable[i].target);
+        free(name);
+    }
+    return result;
+}
+
 /* Process 1 hides this folder once it has made the mounts. */
 static void add_upper_folders(struct builder *b)
 {
@@ -415,7 +433,7 @@ int bwrap_args(const struct vm_spec *spec, const struct vm_folder *folder, struc
     list_extend(argv, &plan->limits);
     add_system(&b);
     bool made = make_config_files(&b) == 0 && add_network(&b) == 0 && add_writable(&b) == 0 &&
-                add_task_folders(&b) == 0 && add_hoist_root(&b) == 0;
+                add_task_folders(&b) == 0 && add_mnt_folders(&b) == 0 && add_hoist_root(&b) == 0;
     add_alias_folders(&b);
     made = made && withheld_find(spec, &b.tools, &b.withheld, err) == 0 && add_mounts(&b) == 0 &&
            add_layers(&b) == 0 && add_guest(&b) == 0;

@@ -54,6 +54,8 @@ static void add_box_options(const cJSON *settings, const cJSON *record, struct l
         list_add_all(box, "--from", json_string(record, "from", ""), NULL);
     if (!json_bool(settings, "copy_on_write", true))
         list_add(box, "--copy");
+    if (json_bool(settings, "mnt", false))
+        list_add(box, "--mnt");
     list_add(box, "--lifetime");
     if (json_bool(record, "builds_base", false)) {
         list_add_all(box, "0", "--base", NULL);

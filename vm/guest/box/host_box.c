@@ -36,6 +36,8 @@ void host_box_parse(struct host_box *box, char **words)
             box->builds_base = true;
         else if (streq(*words, "--copy"))
             box->copies = true;
+        else if (streq(*words, "--mnt"))
+            box->has_mnt = true;
         else if (words[1] && streq(*words, "--from"))
             box->from = *++words;
         else if (words[1] && streq(*words, "--lifetime"))

@@ -15,6 +15,7 @@ struct host_box {
     bool must_exist;    /* --existing: fail with ERR_GONE instead of starting a sandbox */
     bool builds_base;   /* --base: only the workspace is saved */
     bool copies;        /* --copy: the snapshot is copied instead of mounted */
+    bool has_mnt;       /* --mnt: it has the folders of base/mnt.h */
     const char *from;   /* --from NAME: the snapshot to start from */
     int64_t lifetime_s; /* --lifetime N: how long its files wait to be saved; -1 for a kept VM */
     int64_t max_bytes;  /* --max-bytes N: larger files than this could not be saved */

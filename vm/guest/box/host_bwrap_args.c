@@ -36,20 +36,45 @@ static bool is_saved(const struct host_box *box, size_t folder)
            (box->builds_base ? IN_EVERY_SNAPSHOT : IN_JOB_SNAPSHOT);
 }
 
+static size_t saved_mnt_count(const struct host_box *box)
+{
+    return box->has_mnt && !box->builds_base ? COUNT(box_mnt_writable) : 0;
+}
+
+static int make_folder(const char *name, bool is_persistent, struct error *err)
+{
+    if ((!is_persistent && folder_remove_at(guest.folder_fd, name) < 0) ||
+        (mkdirat(guest.folder_fd, name, 0755) < 0 && errno != EEXIST) ||
+        (!geteuid() && fchownat(guest.folder_fd, name, NOBODY, NOBODY, 0) < 0))
+        return error_errno(err, "cannot make %s/%s", guest.folder, name);
+    return 0;
+}
+
 /* A kept sandbox is started again after a reboot, and then has what a machine would keep. */
 int host_bwrap_make_folders(const struct host_box *box, struct list *saved, struct error *err)
 {
     for (size_t i = 0; i < COUNT(box_writable); i++) {
         const char *name = box_writable[i].name;
         bool is_persistent = box_writable[i].is_saved != IN_NO_SNAPSHOT && !streq(name, "tmp");
-        if ((!is_persistent && folder_remove_at(guest.folder_fd, name) < 0) ||
-            (mkdirat(guest.folder_fd, name, 0755) < 0 && errno != EEXIST) ||
-            (!geteuid() && fchownat(guest.folder_fd, name, NOBODY, NOBODY, 0) < 0))
-            return error_errno(err, "cannot make %s/%s", guest.folder, name);
+        if (make_folder(name, is_persistent, err) < 0)
+            return -1;
         if (is_saved(box, i))
             list_add(saved, name);
     }
-    return 0;
+    for (size_t i = 0; box->has_mnt && i < COUNT(box_mnt_writable); i++)
+        if (make_folder(box_mnt_writable[i].name, true, err) < 0)
+            return -1;
+    for (size_t i = 0; i < saved_mnt_count(box); i++)
+        list_add(saved, box_mnt_writable[i].name);
+    return box->has_mnt ? make_folder("job/" BOX_UPLOADS, true, err) : 0;
+}
+
+static void add_mnt_folders(struct builder *b)
+{
+    list_add_all(b->argv, "--dir", "/mnt/session", NULL);
+    bind_from_folder(b, "--ro-bind", "job/" BOX_UPLOADS, MNT_UPLOADS);
+    for (size_t i = 0; i < COUNT(box_mnt_writable); i++)
+        bind_from_folder(b, "--bind", box_mnt_writable[i].name, box_mnt_writable[i].target);
 }
 
 /* Writes a file and mounts it at `target`. Takes ownership of `text`. */
@@ -203,6 +228,8 @@ int host_bwrap_args(const struct host_box *box, const struct list *layers, struc
     add_namespaces(argv, layers->count);
     for (size_t i = 0; i < COUNT(box_writable); i++)
         bind_from_folder(&b, "--bind", box_writable[i].name, box_writable[i].target);
+    if (box->has_mnt)
+        add_mnt_folders(&b);
     bool made = add_etc_files(&b, user) == 0 && add_mounts(&b, &box->mounts) == 0;
     add_guest(argv, box, layers);
     list_add(argv, "boxed");
@@ -210,6 +237,9 @@ int host_bwrap_args(const struct host_box *box, const struct list *layers, struc
     for (size_t i = 0; layers->count && i < COUNT(box_writable); i++)
         if (is_saved(box, i))
             list_add_all(argv, BOX_LAYER_SAVED, box_writable[i].target, box_writable[i].name, NULL);
+    for (size_t i = 0; layers->count && i < saved_mnt_count(box); i++)
+        list_add_all(argv, BOX_LAYER_SAVED, box_mnt_writable[i].target, box_mnt_writable[i].name,
+                     NULL);
     list_release(&b.masks);
     free(b.home);
     free(b.keys);
@@ -226,4 +256,6 @@ void host_bwrap_unpack_args(const struct host_box *box, const struct list *layer
     for (size_t i = 0; i < COUNT(box_writable); i++)
         if (is_saved(box, i))
             list_add(argv, box_writable[i].name);
+    for (size_t i = 0; i < saved_mnt_count(box); i++)
+        list_add(argv, box_mnt_writable[i].name);
 }

@@ -109,6 +109,8 @@ static bool has_new_files(int64_t enough)
             bytes += changed_bytes(AT_FDCWD, box_writable[i].target, enough - bytes, 0);
     for (size_t i = 0; i < COUNT(task_folders) && bytes < enough; i++)
         bytes += changed_bytes(AT_FDCWD, task_folders[i], enough - bytes, 0);
+    for (size_t i = 0; i < COUNT(box_mnt_writable) && bytes < enough; i++)
+        bytes += changed_bytes(AT_FDCWD, box_mnt_writable[i].target, enough - bytes, 0);
     return bytes >= enough;
 }
 

@@ -14,6 +14,7 @@
 #include "vm/file_requests.h"
 #include "vm/guest/shell.h"
 #include "vm/guest/sync/file_access.h"
+#include "vm/guest/sync/mnt_folders.h"
 
 /* A shallow search may follow symlinks, because its depth limit ends any loop. */
 #define MAX_DEPTH_WITH_LINKS 8
@@ -28,7 +29,7 @@ struct search {
 char *file_access_path(const char *path)
 {
     struct list env = {0};
-    char *result = NULL;
+    char *result = mnt_folders_have(path) ? mnt_from_view(path) : NULL;
     if (path_inside(path, "~"))
         shell_environment(&env, false);
     for (size_t i = 0; i < env.count; i++)
@@ -172,8 +173,10 @@ static void send_real_path(struct search *s, const char *path)
 {
     char *workspace = real_path("."), *real = file_access_real_path(path);
     const char *shown = path_inside(real, workspace) ? path_inside(real, workspace) : real;
-    if (!streq(shown, path))
-        send_text(s, FOUND_REAL_PATH, path, shown);
+    char *in_view = mnt_folders_have(MNT_IN_VIEW) ? mnt_to_view(real) : NULL;
+    if (!streq(or_default(in_view, shown), path))
+        send_text(s, FOUND_REAL_PATH, path, or_default(in_view, shown));
+    free(in_view);
     free(workspace);
     free(real);
 }

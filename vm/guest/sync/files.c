@@ -15,6 +15,7 @@
 #include "vm/guest/guest.h"
 #include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/cache.h"
+#include "vm/guest/sync/mnt_folders.h"
 #include "vm/guest/sync/tracker.h"
 
 static int incoming = -1, outgoing = -1;
@@ -39,7 +40,9 @@ void files_reset(void)
 static void send_fault(uint32_t stream, const char *action, const char *path)
 {
     bool is_full = errno == ENOSPC || errno == EDQUOT;
-    char *why = xformat("cannot %s %s: %s", action, path, strerror(errno));
+    const char *reason = strerror(errno);
+    char *shown = mnt_from_view(path), *why = xformat("cannot %s %s: %s", action, shown, reason);
+    free(shown);
     size_t mark = frame_begin(&guest.out, FRAME_FAULT, stream, guest.epoch);
     frame_put_text(&guest.out, why);
     frame_put_number(&guest.out, is_full);
@@ -51,7 +54,7 @@ static void send_fault(uint32_t stream, const char *action, const char *path)
  * so anything that a command left in the way is removed or made writable. */
 static int force_open_parent(const char *path)
 {
-    int parent = folder_open_parent(guest.workspace_fd, path, true);
+    int root = mnt_folders_locate(&path), parent = folder_open_parent(root, path, true);
     if (parent >= 0 && faccessat(parent, ".", W_OK | X_OK, 0) == 0)
         return parent;
     close_fd(&parent);
@@ -59,15 +62,15 @@ static int force_open_parent(const char *path)
     for (char *slash = part; (slash = strchr(slash, '/')); *slash++ = '/') {
         struct stat status;
         *slash = '\0';
-        if (fstatat(guest.workspace_fd, part, &status, AT_SYMLINK_NOFOLLOW) < 0)
-            mkdirat(guest.workspace_fd, part, 0777);
+        if (fstatat(root, part, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            mkdirat(root, part, 0777);
         else if (S_ISDIR(status.st_mode))
-            fchmodat(guest.workspace_fd, part, status.st_mode | 0700, 0);
-        else if (unlinkat(guest.workspace_fd, part, 0) == 0)
-            mkdirat(guest.workspace_fd, part, 0777);
+            fchmodat(root, part, status.st_mode | 0700, 0);
+        else if (unlinkat(root, part, 0) == 0)
+            mkdirat(root, part, 0777);
     }
     free(part);
-    return folder_open_parent(guest.workspace_fd, path, true);
+    return folder_open_parent(root, path, true);
 }
 
 static void remove_empty_parents(const char *path)
@@ -75,7 +78,9 @@ static void remove_empty_parents(const char *path)
     char *part = xstrdup(path);
     for (char *slash; (slash = strrchr(part, '/'));) {
         *slash = '\0';
-        if (unlinkat(guest.workspace_fd, part, AT_REMOVEDIR) < 0)
+        const char *folder = part;
+        int root = mnt_folders_locate(&folder);
+        if (mnt_is_fixed(part) || unlinkat(root, folder, AT_REMOVEDIR) < 0)
             break;
     }
     free(part);
@@ -83,12 +88,13 @@ static void remove_empty_parents(const char *path)
 
 static int remove_file(const char *path, unsigned flags)
 {
-    int parent = folder_open_parent(guest.workspace_fd, path, false);
+    const char *below = path;
+    int root = mnt_folders_locate(&below), parent = folder_open_parent(root, below, false);
     if (parent >= 0 && faccessat(parent, ".", W_OK, 0) < 0)
         fchmod(parent, 0755);
     bool gone = (parent >= 0 && unlinkat(parent, path_name(path), 0) == 0) || errno == ENOENT ||
                 errno == ENOTDIR || errno == EISDIR || errno == ELOOP;
-    if (parent >= 0 && (flags & FILE_PRUNE))
+    if (parent >= 0 && ((flags & FILE_PRUNE) || path_inside(path, MNT_UPLOADS_IN_VIEW)))
         remove_empty_parents(path);
     close_fd(&parent);
     tracker_record(path, NULL, 0, true);
@@ -131,10 +137,11 @@ static int end_file(const char *path, unsigned flags)
         base_time.tv_sec = adoption_base_time();
     if (!base_time.tv_sec)
         base_time.tv_sec = time(NULL) - 3;
+    const char *below = path;
+    int root = mnt_folders_locate(&below);
     if (flags & FILE_BASE)
-        utimensat(guest.workspace_fd, path, (struct timespec[]){base_time, base_time},
-                  AT_SYMLINK_NOFOLLOW);
-    if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        utimensat(root, below, (struct timespec[]){base_time, base_time}, AT_SYMLINK_NOFOLLOW);
+    if (fstatat(root, below, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
     tracker_record(path, &status, incoming_sum, flags & FILE_BASE);
     if (flags & FILE_KEEP)
@@ -203,6 +210,8 @@ static int open_outgoing(int root, const char *path, struct buf *bytes)
 {
     struct stat status;
     const char *name = path_name(path);
+    if (root == guest.workspace_fd)
+        root = mnt_folders_locate(&path);
     int parent = folder_open_parent(root, path, false), mode = 0;
     if (parent >= 0 && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         mode = (int)mode_from_stat(status.st_mode);

@@ -8,7 +8,7 @@
 #include "base/ignore.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "vm/guest/guest.h"
+#include "vm/guest/sync/mnt_folders.h"
 
 /* A folder with more entries than this is probably build output, and is reported as a whole. */
 #define MAX_NAMED_IN_FOLDER 12
@@ -60,7 +60,7 @@ void left_out_list(struct list *paths)
     sort_and_cap(paths);
 }
 
-static bool is_cache(const char *path, bool is_folder)
+bool left_out_is_cache(const char *path, bool is_folder)
 {
     static struct ignore caches;
     if (!caches.count)
@@ -71,7 +71,9 @@ static bool is_cache(const char *path, bool is_folder)
 /* Lists the files under a folder. Gives up and returns false after more than `*budget` entries. */
 static bool list_small_folder(const char *folder, struct list *files, int *budget)
 {
-    int fd = openat(guest.workspace_fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    const char *below = folder;
+    int root = mnt_folders_locate(&below);
+    int fd = openat(root, below, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *stream = fd < 0 ? NULL : fdopendir(fd);
     bool is_small = stream != NULL;
     for (const struct dirent *entry; is_small && (entry = readdir(stream));) {
@@ -80,7 +82,7 @@ static bool list_small_folder(const char *folder, struct list *files, int *budge
             fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         char *path = path_join(folder, entry->d_name);
-        bool is_wanted = !is_cache(path, S_ISDIR(status.st_mode));
+        bool is_wanted = !left_out_is_cache(path, S_ISDIR(status.st_mode));
         is_small = --*budget >= 0;
         if (is_small && is_wanted && S_ISDIR(status.st_mode))
             is_small = list_small_folder(path, files, budget);
@@ -115,7 +117,9 @@ void left_out_take_new(struct list *entries)
 {
     MAP_EACH(entry, &items) {
         const struct item *item = entry->value;
-        if (item->reason != LEFT_OUT_NOT_WORK && !is_cache(entry->key, item->is_folder))
+        bool is_cache_file = left_out_is_cache(entry->key, item->is_folder) &&
+                             (item->reason == LEFT_OUT_IGNORED || !mnt_folders_have(entry->key));
+        if (item->reason != LEFT_OUT_NOT_WORK && !is_cache_file)
             report_item(entry->key, item, entries);
     }
     sort_and_cap(entries);

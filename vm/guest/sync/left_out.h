@@ -11,3 +11,5 @@ void left_out_list(struct list *paths);
 /* Appends the paths that no earlier call has returned, each prefixed by its left_out_reason.
  * Well-known caches are skipped, and a folder with few files is listed as those files. */
 void left_out_take_new(struct list *entries);
+/* Whether ignore_defaults matches the path. */
+bool left_out_is_cache(const char *path, bool is_folder);

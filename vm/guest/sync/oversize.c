@@ -5,9 +5,9 @@
 
 #include "base/limits.h"
 #include "base/map.h"
-#include "vm/guest/guest.h"
 #include "vm/guest/sync/changes.h"
 #include "vm/guest/sync/left_out.h"
+#include "vm/guest/sync/mnt_folders.h"
 
 #define LARGE_FILE MIB
 /* The server counts a small piece of a file as this many bytes. */
@@ -33,8 +33,10 @@ static bool is_sendable(const char *path)
 static size_t size_of(const char *path)
 {
     struct stat status;
-    bool exists = changes_action(path) == CHANGE_SEND &&
-                  fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    if (changes_action(path) != CHANGE_SEND)
+        return 0;
+    int root = mnt_folders_locate(&path);
+    bool exists = fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
     return exists ? (size_t)status.st_size : 0;
 }
 

@@ -11,6 +11,7 @@
 #include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/changes.h"
 #include "vm/guest/sync/left_out.h"
+#include "vm/guest/sync/mnt_folders.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/guest/sync/tracker_tree.h"
 #include "vm/guest/sync/virtualenv.h"
@@ -65,6 +66,9 @@ void tracker_exclude(const struct list *paths)
  * folder is ignored. */
 static bool matches_ignore_rule(const struct node *folder, const char *path, bool is_folder)
 {
+    /* Git has no say under /mnt. Only folders of packages and caches in MNT_USER are left out. */
+    if (mnt_folders_have(path))
+        return is_folder && path_inside(path, MNT_USER_IN_VIEW) && left_out_is_cache(path, true);
     for (;; folder = folder->parent) {
         enum ignore_verdict verdict = ignore_lookup(&folder->rules, path, is_folder);
         if (verdict != IGNORE_UNMATCHED)
@@ -120,7 +124,7 @@ static struct node *set_node_kind(struct buf *path, struct node *folder, const c
 void tracker_keep(const char *path)
 {
     paths_add(&forced_paths, path);
-    if (!is_in_base(path))
+    if (!is_in_base(path) && !mnt_folders_have(path))
         repository_queue_add(tracker_tree_repository(tracker_tree_find(root, path, true)), path);
 }
 
@@ -194,7 +198,7 @@ static void adopt_file(const struct scan *scan, struct node *node, const struct 
                        bool in_mount)
 {
     const char *path = scan->path.data;
-    if (node->stamp.mode)
+    if (node->stamp.mode || mnt_folders_have(path))
         return;
     node->from_setup =
         !node->is_adopted && scan->is_adopting && adoption_is_from_setup(path, status);
@@ -234,7 +238,8 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
  * environment also gets a .gitignore. */
 static bool is_virtual_environment(struct node *parent, int fd, const char *path)
 {
-    if (!virtualenv_exists(fd) || is_tracked(parent, path))
+    if (path_inside(path, MNT_IN_VIEW "/session") || !virtualenv_exists(fd) ||
+        is_tracked(parent, path))
         return false;
     bool is_whole = virtualenv_fills_folder(fd);
     struct node *known = map_get(&parent->children, path_name(path));
@@ -295,13 +300,36 @@ static void scan_if_sendable(struct scan *scan, struct node *folder, int fd, con
         leave_out(scan, folder, name, false, reason);
 }
 
+/* Scans /mnt as if it were the folder MNT_IN_VIEW of the workspace. */
+static void scan_mnt(struct scan *scan, struct scan_flags flags)
+{
+    int fd = open("/mnt", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        scan_folder(scan, set_node_kind(&scan->path, root, MNT_IN_VIEW, NODE_FOLDER, true), fd,
+                    flags);
+    else
+        set_node_kind(&scan->path, root, MNT_IN_VIEW, NO_NODE, true);
+    close_fd(&fd);
+}
+
+/* Whether the path is under /mnt, but neither in one of its three folders nor on the way to one. */
+static bool is_other_mnt_path(const char *path)
+{
+    return mnt_folders_have(path) && !mnt_is_fixed(path) && !path_inside(path, MNT_USER_IN_VIEW) &&
+           !path_inside(path, MNT_OUTPUTS_IN_VIEW) && !path_inside(path, MNT_UPLOADS_IN_VIEW);
+}
+
 static void scan_name(struct scan *scan, struct node *folder, int fd, const char *name,
                       struct scan_flags flags)
 {
     struct stat status;
+    if (folder == root && mnt_folders_have(name)) {
+        scan_mnt(scan, flags);
+        return;
+    }
     /* An excluded mount that covers base files is still scanned, so that the job's changes to them
      * are not lost. */
-    if (path_is_git_name(name, strlen(name)) ||
+    if (path_is_git_name(name, strlen(name)) || is_other_mnt_path(scan->path.data) ||
         (map_get(&excluded, scan->path.data) && !is_in_base(scan->path.data)))
         return;
     bool exists = fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
@@ -391,6 +419,8 @@ static void scan_workspace(struct scan scan, bool everything)
     }
     everything |= !tracker_tree_read_events() || change == REPOSITORY_RULES;
     changes_begin_scan();
+    if (mnt_folders_have(MNT_IN_VIEW))
+        tracker_tree_mark_stale(root, MNT_IN_VIEW);
     scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = everything});
     if (scan.found_hard_link && !everything)
         scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = true});
@@ -420,7 +450,9 @@ bool tracker_is_outdated(const char *path)
 {
     struct stat status;
     const struct node *node = tracker_tree_find(root, path, false);
-    bool exists = fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    const char *below = path;
+    int folder = mnt_folders_locate(&below);
+    bool exists = fstatat(folder, below, &status, AT_SYMLINK_NOFOLLOW) == 0;
     if (!node || !exists)
         return node ? node->kind == NODE_FILE : exists;
     if (node->kind == NODE_FILE && node->is_adopted && !node->stamp.mode)
@@ -428,5 +460,5 @@ bool tracker_is_outdated(const char *path)
     struct stamp stamp = stamp_of(&status);
     return node->kind == NODE_FILE && !left_out_has(path) &&
            (memcmp(&stamp, &node->stamp, sizeof stamp) != 0 ||
-            (node->recent && checksum_file(root_fd, path, &status) != node->sum));
+            (node->recent && checksum_file(folder, below, &status) != node->sum));
 }
