@@ -43,7 +43,8 @@ static const char *const path_keys[] = {"models/*/file",
                                         "tools/*/passwords/*/file",
                                         "vms/*/ca"};
 /* The keys whose values are paths only if they start with "." or "~". */
-static const char *const name_or_path_keys[] = {"projects/*/repo", "vms/*/engine", "vms/*/engine/0",
+static const char *const name_or_path_keys[] = {"projects/*/repo", "projects/*/repos/*/repo",
+                                                "vms/*/engine", "vms/*/engine/0",
                                                 "vms/*/transports/*"};
 /* The first word of each program, which is also a path only if it starts with "." or "~". The
  * spawner allows these programs, with exactly their configured arguments. */

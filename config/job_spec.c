@@ -47,6 +47,7 @@ static const struct field {
     FIELD(allow, FIELD_LIST),
     FIELD(checks, FIELD_LIST),
     FIELD(images, FIELD_JSON),
+    FIELD(repos, FIELD_JSON),
     FIELD(upload, FIELD_JSON),
     FIELD(env, FIELD_JSON),
     FIELD(publish, FIELD_JSON),
@@ -192,7 +193,7 @@ const char *job_spec_agent(const struct job_spec *spec)
 
 bool job_spec_has_project(const struct job_spec *spec)
 {
-    return spec->folder || spec->repo || spec->tree;
+    return spec->folder || spec->repo || spec->repos || spec->tree;
 }
 
 const char *job_spec_user_folder(const struct job_spec *spec)

@@ -19,11 +19,12 @@ struct job_spec {
     cJSON *trial;    /* see store/job/trial.h */
     int64_t tries;   /* how many attempts run side by side; 0 and 1 both mean one */
 
-    /* The project is a folder, a repository or an upload. */
+    /* The project is a folder, one or several repositories, or an upload. */
     char *folder;        /* on this machine; stored as "project" */
     char *repo;          /* a URL without credentials, or a path */
     char *ref;           /* a branch, tag or commit of `repo` */
     char *ref_of_folder; /* the user's folder, if `repo` is that folder's repository */
+    cJSON *repos;        /* maps each folder of the workspace to a "repo" and a "ref" */
     char *tree;          /* the hash of an upload */
     char *commit;        /* that the upload was made from */
     cJSON *upload;       /* what the client said about its checkout */

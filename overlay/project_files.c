@@ -11,7 +11,8 @@ struct project_files project_files_copy(const struct project_files *files)
     return (struct project_files){.base = tree_retain(files->base),
                                   .outside = tree_retain(files->outside),
                                   .prefix = xstrdup(files->prefix),
-                                  .start = xstrdup(files->start)};
+                                  .start = xstrdup(files->start),
+                                  .repos = cJSON_Duplicate(files->repos, true)};
 }
 
 void project_files_release(struct project_files *files)
@@ -20,6 +21,7 @@ void project_files_release(struct project_files *files)
     tree_drop(files->outside);
     free(files->prefix);
     free(files->start);
+    cJSON_Delete(files->repos);
     *files = (struct project_files){0};
 }
 
@@ -34,11 +36,19 @@ void project_folders_down_to(const char *folder, struct list *folders)
     }
 }
 
-void project_files_start_folders(const struct project_files *files, struct list *folders)
+static void add_start_folders(const struct project_files *files, struct list *folders)
 {
     char *start = path_join(files->prefix, files->start);
     project_folders_down_to(start, folders);
     free(start);
+}
+
+void project_files_start_folders(const struct project_files *files, struct list *folders)
+{
+    const cJSON *repo;
+    add_start_folders(files, folders);
+    cJSON_ArrayForEach(repo, files->repos)
+        project_folders_down_to(repo->string, folders);
 }
 
 static bool tree_has(struct tree *tree, const char *path)
@@ -57,7 +67,7 @@ char *project_files_show(const struct project_files *files, const char *path)
 {
     struct list folders = {0};
     struct buf shown = {0};
-    project_files_start_folders(files, &folders);
+    add_start_folders(files, &folders);
     size_t at = folders.count - 1;
     for (; !path_inside(path, folders.items[at]); at--)
         buf_puts(&shown, "../");

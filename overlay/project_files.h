@@ -2,6 +2,7 @@
  * base lacks, since they lie above the project's folder or git ignores them. Here every path starts
  * at the top of the repository. */
 #pragma once
+#include "base/json.h"
 #include "overlay/view.h"
 
 struct project_files {
@@ -9,6 +10,7 @@ struct project_files {
     struct tree *outside; /* the files that the base lacks; it has no links */
     char *prefix;         /* the project's folder */
     char *start;          /* the job's start folder, relative to the project */
+    cJSON *repos;         /* has a key for the folder of each of several repositories; or NULL */
 };
 
 struct project_files project_files_copy(const struct project_files *files);
@@ -16,7 +18,8 @@ void project_files_release(struct project_files *files);
 
 /* Adds "", "a" and "a/b" for the folder "a/b". */
 void project_folders_down_to(const char *folder, struct list *folders);
-/* Calls project_folders_down_to for the job's start folder. */
+/* Calls project_folders_down_to for the job's start folder, and for each of several
+ * repositories. */
 void project_files_start_folders(const struct project_files *files, struct list *folders);
 /* Returns true if a file, a link or a folder has this path. It follows no link, and does not
  * block. */

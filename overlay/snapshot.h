@@ -47,6 +47,9 @@ struct snapshot {
      *   "commit"         HEAD
      *   "branch"         HEAD's branch, without refs/heads/; absent for a detached HEAD
      *   "refs"           other full ref names, each with a commit that is an ancestor of HEAD
+     *   "origin"         the remote: its "url", its default branch as "head", and the "variable"
+     *                    that has a placeholder for its token
+     *   "is_one_of_several"  it is one of a project's "repos", and no submodule
      *   "no_later_tags"  leave out the annotated tags that were made after "commit"
      *   "object_format"  "sha256" where it is not SHA-1
      *   "config"         git settings that affect the work tree, such as core.autocrlf

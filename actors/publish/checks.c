@@ -11,6 +11,11 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
     if (p->state.check_status == CHECK_NOT_PASSING)
         return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
                          "the job's files were changed after its check");
+    if (json_get(p->state.base, "repos"))
+        return error_set(err, ERR_CONFLICT,
+                         "Run `reins apply` in the folder that holds your checkouts, then commit "
+                         "and push in each.",
+                         "reins opens no pull requests for a job with several repositories");
     if (p->state.spec.tree)
         return error_set(err, ERR_CONFLICT,
                          "Run on one of the server's projects, or apply the overlay and push it.",

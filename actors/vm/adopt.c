@@ -33,9 +33,10 @@ void adopt_add_listing(struct buf *listing, const struct vm_record *snapshot,
 /* Git's plumbing takes a file with a new inode for a changed one. A lock can only be that of a
  * process that did not come along. */
 static const char refresh_function[] =
-    "shopt -s nullglob globstar; locks=(.git/*.lock .git/modules/**/index.lock)\n"
+    "shopt -s nullglob globstar\n"
+    "refresh() { locks=(.git/*.lock .git/modules/**/index.lock)\n"
     "[ ${#locks[@]} = 0 ] || rm -f -- \"${locks[@]}\"\n"
-    "refresh() { git -c core.fsmonitor=false -c core.hooksPath=/dev/null "
+    "git -c core.fsmonitor=false -c core.hooksPath=/dev/null "
     "update-index -q --unmerged --refresh; }\n";
 /* The list tells actors/job/vms/lost_work.sh which commits are not this subagent's to deliver. */
 static const char inherit_function[] =

@@ -166,6 +166,15 @@ static bool clashes_with_branch(const cJSON *repository, const char *ref)
     return name && branch && (path_inside(name, branch) || path_inside(branch, name));
 }
 
+static void add_origin(struct buf *script, const cJSON *repository)
+{
+    const cJSON *origin = json_get(repository, "origin");
+    if (!origin)
+        return;
+    add_call(script, "add_origin", json_string(origin, "url", ""), json_string(origin, "head", ""),
+             json_string(origin, "variable", ""), NULL);
+}
+
 static void add_settings(struct buf *script, const cJSON *repository, const cJSON *top)
 {
     const cJSON *item;
@@ -182,6 +191,7 @@ static void add_settings(struct buf *script, const cJSON *repository, const cJSO
     cJSON_ArrayForEach(item, json_get(repository, "refs"))
         if (!clashes_with_branch(repository, item->string))
             add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
+    add_origin(script, repository);
 }
 
 /* Adds the folder of each ref, so that one mkdir can make them all. */

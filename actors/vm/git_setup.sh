@@ -113,6 +113,21 @@ add_ref() {
     ! has_history || echo "$2" >"$git_dir/$1"
 }
 
+# Arguments: the URL, the default branch or nothing, and a variable with the password or nothing.
+add_origin() {
+    local tracking=refs/remotes/origin section="branch \"${branch//\"/\\\"}\""
+    configure 'remote "origin"' url "$1"
+    configure 'remote "origin"' fetch "+refs/heads/*:$tracking/*"
+    if [ "$3" ]; then
+        configure "credential \"$1\"" helper "!f() { printf 'username=x-access-token\\npassword=%s\\n' \"\$$3\"; }; f"
+    fi
+    if [ -f "$git_dir/$tracking/$2" ]; then echo "ref: $tracking/$2" >"$git_dir/$tracking/HEAD"; fi
+    if [ -f "$git_dir/$tracking/$branch" ]; then
+        configure "$section" remote origin
+        configure "$section" merge "refs/heads/$branch"
+    fi
+}
+
 set_head() {
     local ref=${branch:+refs/heads/$branch}
     echo "$1" >"$git_dir/${ref:-HEAD}"

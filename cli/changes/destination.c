@@ -152,6 +152,73 @@ char *destination_of_job(const struct arguments *arguments, const struct job_ori
     return folder;
 }
 
+bool destination_has_repos(const struct overlay *overlay)
+{
+    return json_get(overlay->notes, "repos");
+}
+
+static bool changes_folder(const struct overlay *overlay, const char *folder)
+{
+    for (size_t i = 0; i < tree_count(overlay->after); i++)
+        if (path_inside(tree_at(overlay->after, i)->path, folder))
+            return true;
+    return false;
+}
+
+/* Returns a repository that `folder` lacks and should have, or NULL. It should have those that the
+ * overlay changes, and at least one. `marker` is the entry by which one is recognised. */
+static const char *find_missing_repo(const struct overlay *overlay, const char *folder,
+                                     const char *marker)
+{
+    const cJSON *repo;
+    const char *missing = NULL;
+    bool has_any = false;
+    cJSON_ArrayForEach(repo, json_get(overlay->notes, "repos")) {
+        const char *name = or_empty(cJSON_GetStringValue(repo));
+        char *path = path_join(folder, name);
+        bool is_there = has_entry(path, marker);
+        free(path);
+        if (!is_there && changes_folder(overlay, name))
+            return name;
+        has_any |= is_there;
+        missing = is_there ? missing : name;
+    }
+    return has_any ? NULL : missing;
+}
+
+int destination_check_repos(const struct overlay *overlay, const char *folder, struct error *err)
+{
+    const char *missing = find_missing_repo(overlay, folder, ".");
+    if (!missing)
+        return 0;
+    return error_set(
+        err, ERR_USAGE, "Nothing was changed. Name the folder that holds the checkouts with -C.",
+        "the job has several repositories, and %s has no folder \"%.300s\"", folder, missing);
+}
+
+static char *find_folder_of_checkouts(const struct overlay *overlay, const char *start)
+{
+    char *folder = xstrdup(start);
+    while (folder && find_missing_repo(overlay, folder, ".git")) {
+        char *above = streq(folder, "/") ? NULL : path_parent(folder);
+        free(folder);
+        folder = above;
+    }
+    return folder;
+}
+
+char *destination_of_repos(const struct arguments *arguments, const struct overlay *overlay,
+                           struct error *err)
+{
+    const char *given = flag_text(arguments, "-C");
+    char *start = open_folder(given ? given : ".", err);
+    char *folder = start && !given ? find_folder_of_checkouts(overlay, start) : NULL;
+    if (!folder && start && destination_check_repos(overlay, start, err) == 0)
+        folder = xstrdup(start);
+    free(start);
+    return folder;
+}
+
 bool destination_has_project(const struct arguments *arguments, const char *project)
 {
     const char *given = flag_text(arguments, "-C");

@@ -1,6 +1,7 @@
 /* Decides which folder of this machine a job's changes belong in. It returns real paths. */
 #pragma once
 #include "cli/command.h"
+#include "overlay/overlay.h"
 
 struct job_origin {
     const char *prefix;  /* the overlay's, or NULL */
@@ -22,6 +23,13 @@ char *destination_of_zip(const struct arguments *arguments, const char *widest, 
  * job's project. */
 char *destination_of_job(const struct arguments *arguments, const struct job_origin *origin,
                          struct error *err);
+/* Whether the overlay is from a job with several repositories, and needs the next two functions. */
+bool destination_has_repos(const struct overlay *overlay);
+/* Fails unless `folder` holds the folder of each repository that the overlay changes. */
+int destination_check_repos(const struct overlay *overlay, const char *folder, struct error *err);
+/* Returns -C, else the nearest folder from the current one upwards that holds those checkouts. */
+char *destination_of_repos(const struct arguments *arguments, const struct overlay *overlay,
+                           struct error *err);
 /* Whether a job on `project` is one of this project's: of -C, else of the current folder's
  * repository, else of a folder that holds the current one. */
 bool destination_has_project(const struct arguments *arguments, const char *project);

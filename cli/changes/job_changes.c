@@ -129,13 +129,15 @@ static int find_folder(struct job_changes *changes, const struct arguments *argu
 {
     struct job_origin origin = {changes->overlay.prefix, changes->project, true,
                                 json_string(changes->job, "base_commit", NULL)};
-    changes->folder = destination_of_job(arguments, &origin, err);
+    bool has_repos = destination_has_repos(&changes->overlay);
+    changes->folder = has_repos ? destination_of_repos(arguments, &changes->overlay, err)
+                                : destination_of_job(arguments, &origin, err);
     /* A diff needs a folder only as the place where its paths start. */
     if (!changes->folder && arguments->command == &diff_command && !flag_text(arguments, "-C"))
         changes->folder = realpath(".", NULL);
     if (!changes->folder)
         return -1;
-    changes->top = worktree_find_top(changes->folder);
+    changes->top = has_repos ? NULL : worktree_find_top(changes->folder);
     if (!changes->top)
         changes->top = xstrdup(changes->folder);
     changes->paths = (struct pathspec){.folder = changes->folder, .top = changes->top};

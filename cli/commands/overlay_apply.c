@@ -30,6 +30,8 @@ static int run(const struct arguments *arguments, struct error *err)
     if (widest && applying_confine(arguments, arguments->words.items[0], widest, err) == 0 &&
         read_zip(arguments, &overlay, &pool, err) == 0)
         folder = destination_of_zip(arguments, widest, overlay.prefix, err);
+    if (folder && destination_check_repos(&overlay, folder, err) < 0)
+        string_set(&folder, NULL);
     struct applying applying = {arguments, &overlay, &pool, .folder = folder};
     int code = folder ? applying_run(&applying, err) : -1;
     overlay_release(&overlay);

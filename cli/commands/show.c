@@ -32,6 +32,16 @@ static void add_list(struct buf *out, const char *label, const cJSON *items)
     }
 }
 
+static void add_repos(struct buf *out, const cJSON *repos)
+{
+    const cJSON *repo;
+    cJSON_ArrayForEach(repo, repos) {
+        char *text = xformat("%s %s", json_string(repo, "commit", "(not cloned)"), repo->string);
+        add_field(out, repo == repos->child ? "commits" : "", text);
+        free(text);
+    }
+}
+
 static void add_reward(struct buf *out, const cJSON *job)
 {
     const char *error = json_string(json_get(job, "grade"), "error", NULL);
@@ -54,6 +64,7 @@ static void print_job(const cJSON *job)
     add_field(&out, "task", json_string(job, "task", NULL));
     add_field(&out, "project", json_string(job, "project", NULL));
     add_field(&out, "commit", json_string(job, "base_commit", NULL));
+    add_repos(&out, json_get(job, "repos"));
     add_field(&out, "pr", json_string(job, "pr_url", NULL));
     add_field(&out, "model", json_string(job, "model", NULL));
     add_field(&out, "usage", tally.data);

@@ -64,6 +64,7 @@ void confinement_add_spec(struct context *context, const struct job_spec *spec)
     if (project && flag_text(context->arguments, "--apply"))
         list_add_once(&context->files.writable, project);
     files_add_repository(&context->files, or_empty(spec->repo));
+    files_add_repos(&context->files, spec->repos);
     files_add_image(&context->files, spec->image);
     context->uses_task_vm |= streq(task_sandbox_choose_vm(&context->config, spec), TASK_VM);
 }

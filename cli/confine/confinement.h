@@ -27,6 +27,8 @@ void files_add_system(struct needed_files *files);
 void files_add_project(struct needed_files *files, const char *folder);
 /* Adds a repository if it is on this machine, because the address of its origin is read from it. */
 void files_add_repository(struct needed_files *files, const char *url);
+/* The same for each of a project's "repos". */
+void files_add_repos(struct needed_files *files, const cJSON *repos);
 /* `vms` is what confinement_vms returns. */
 void files_add_config(struct needed_files *files, const cJSON *root, const cJSON *vms);
 void files_add_file(struct needed_files *files, const char *path);

@@ -314,6 +314,13 @@ static void add_vm(struct needed_files *files, const cJSON *vm)
         files->needs_all = "a local VM has \"disk_mb\"";
 }
 
+void files_add_repos(struct needed_files *files, const cJSON *repos)
+{
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, repos)
+        files_add_repository(files, json_string(entry, "repo", ""));
+}
+
 void files_add_config(struct needed_files *files, const cJSON *root, const cJSON *vms)
 {
     struct list named = {0};
@@ -326,6 +333,7 @@ void files_add_config(struct needed_files *files, const cJSON *root, const cJSON
         if (json_get(entry, "path"))
             files_add_project(files, json_string(entry, "path", ""));
         files_add_repository(files, json_string(entry, "repo", ""));
+        files_add_repos(files, json_get(entry, "repos"));
         files_add_image(files, json_string(entry, "image", NULL));
     }
     cJSON_ArrayForEach(entry, json_get(vms, "vms"))

@@ -170,7 +170,8 @@ static void note_event(struct session *session, const struct event *event, const
     note_attachment(session, type, data);
     note_progress(session, type, data);
     if (type == EVENT_START) {
-        session->has_folder_spec = !json_get(data, "repo") && !json_get(data, "ref");
+        session->has_folder_spec =
+            !json_get(data, "repo") && !json_get(data, "repos") && !json_get(data, "ref");
         if (!keeps_mode)
             note_mode(session, json_string(json_get(data, "settings"), "mode", NULL));
     } else if (type == EVENT_SETTINGS && !keeps_mode) {

@@ -47,9 +47,12 @@ static bool ask_for_approval(struct client_job *job)
 }
 
 /* `run` and `send` have just given the job its folder, but `wait` may be typed anywhere. */
-static char *choose_destination(const struct arguments *arguments, const char *prefix,
+static char *choose_destination(const struct arguments *arguments, const struct overlay *overlay,
                                 const char *project, struct error *err)
 {
+    const char *prefix = overlay->prefix;
+    if (destination_has_repos(overlay))
+        return destination_of_repos(arguments, overlay, err);
     if (project && arguments->command != &wait_command && !flag_text(arguments, "-C"))
         return xstrdup(project);
     return destination_of_job(arguments, &(struct job_origin){.prefix = prefix, .project = project},
@@ -66,7 +69,7 @@ static int apply_result(struct client_job *job, const char *project, struct erro
     applying_learn_secrets(&job->client->context, json_string(job->state, "config", NULL));
     memory_blobs_init(&pool);
     if (archive_read(zip, &overlay, &pool, err) == 0)
-        folder = choose_destination(arguments, overlay.prefix, project, err);
+        folder = choose_destination(arguments, &overlay, project, err);
     struct applying applying = {.arguments = arguments,
                                 .overlay = &overlay,
                                 .pool = &pool,

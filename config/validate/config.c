@@ -3,6 +3,7 @@
 #include "base/schema.h"
 #include "config/agent_graph.h"
 #include "config/hosts.h"
+#include "config/repo_folders.h"
 #include "config/validate/platforms.h"
 #include "config/validate/webhooks.h"
 
@@ -309,9 +310,15 @@ static int check_agent(const struct config *config, const cJSON *agent, struct e
 static int check_project(const struct config *config, const cJSON *project, struct error *err)
 {
     (void)config;
-    if (!json_get(project, "path") == !json_get(project, "repo"))
+    const cJSON *repos = json_get(project, "repos");
+    if (!!json_get(project, "path") + !!json_get(project, "repo") + !!repos != 1)
         return error_set(err, ERR_USAGE, "Give one of them.",
-                         ": a project has a \"path\" or a \"repo\"");
+                         ": a project has a \"path\" or a \"repo\", or else \"repos\"");
+    if (repos && json_get(project, "ref"))
+        return error_set(err, ERR_USAGE, "Give each of the \"repos\" its own.",
+                         ": a project with \"repos\" has no \"ref\"");
+    if (repos && repo_folders_check(repos, err) < 0)
+        return rule_at_key(err, "repos");
     if (config_check_env(json_get(project, "env"), err) < 0)
         return rule_at_key(err, "env");
     return 0;

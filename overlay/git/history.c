@@ -11,8 +11,9 @@
 
 static void add_warning(struct list *warnings, const struct history_task *task, const char *text)
 {
-    list_take(warnings, xformat("the git history of %s%s %s", *task->path ? "submodule " : "",
-                                *task->path ? task->path : "the project", text));
+    list_take(warnings,
+              xformat("the git history of %s%s %s", task->is_submodule ? "submodule " : "",
+                      *task->path ? task->path : "the project", text));
 }
 
 static void warn_of_failure(struct list *warnings, const struct history_task *task,
@@ -158,6 +159,7 @@ int history_open(struct history *history, const cJSON *repository,
         return 0;
     char *path = json_path(repository);
     task.path = or_empty(path);
+    task.is_submodule = *task.path && !json_get(repository, "is_one_of_several");
     char *folder = cache_folder(&task);
     task.folder = folder;
     int result = open_task(history, &task, warnings, err);

@@ -16,7 +16,7 @@ struct history_task {
     const struct history_request *request;
     struct git git;
     const char *commit;
-    bool drops_later_tags;
+    bool drops_later_tags, is_submodule;
     /* The repository's path in the project. The `hide` patterns start at the project. */
     const char *path;
     const char *folder; /* the repository's folder in the cache */

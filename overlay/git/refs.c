@@ -86,7 +86,7 @@ int repo_no_such_ref(const struct repo *repo, const struct fetch_rules *rules, c
 {
     if (rules->cancelled && *rules->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-    if (*repo->path)
+    if (!streq(repo->path, or_empty(rules->source->folder)))
         return error_set(err, ERR_USAGE, "Push that commit.", "its repository has no commit %s",
                          ref);
     error_fill(err, ERR_USAGE, "Name a branch, a tag or a commit that it has.",
@@ -152,6 +152,26 @@ static void add_default_branch(const struct repo *repo, const struct git *git, c
     free(remote);
 }
 
+/* Makes the branch track the remote's, as in a clone. A path on this machine is no remote. */
+static void add_origin(const struct repo *repo, const char *default_branch, cJSON *element)
+{
+    if (*repo->prefix || repository_is_local(repo->url))
+        return;
+    char *url = repository_without_credentials(repo->url);
+    cJSON *origin = json_set(element, "origin", cJSON_CreateObject());
+    json_set_string(origin, "url", url);
+    if (default_branch)
+        json_set_string(origin, "head", default_branch);
+    if (repo->branch && !repo->is_local) {
+        cJSON *refs = json_get(element, "refs");
+        char *remote = xformat(ORIGIN "%s", repo->branch);
+        refs = refs ? refs : json_set(element, "refs", cJSON_CreateObject());
+        json_set_string(refs, remote, repo->commit);
+        free(remote);
+    }
+    free(url);
+}
+
 void repo_describe_refs(const struct repo *repo, const struct fetch_rules *rules, cJSON *element)
 {
     struct git git = repo_git(repo, rules);
@@ -160,5 +180,7 @@ void repo_describe_refs(const struct repo *repo, const struct fetch_rules *rules
     char *name = *repo->prefix ? NULL : find_default_branch(repo, &git);
     if (name && !streq(name, repo->branch))
         add_default_branch(repo, &git, name, element);
+    if (rules->source->folder)
+        add_origin(repo, name, element);
     free(name);
 }

@@ -130,7 +130,7 @@ int repo_open_project(struct repo *repo, const struct fetch_rules *rules, struct
 {
     const struct repository_source *source = rules->source;
     const char *ref = source->ref ? source->ref : "HEAD";
-    repo->path = xstrdup("");
+    repo->path = xstrdup(or_empty(source->folder));
     /* A path that is not a folder may still be a bundle, or a repository's name without ".git". git
      * can fetch from both. */
     if (!is_folder(source->url))

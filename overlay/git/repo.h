@@ -5,7 +5,7 @@
 #include "overlay/git/fetch.h"
 
 struct repo {
-    char *path;   /* its path in the project; "" for the project's own */
+    char *path;   /* its folder in the workspace, or "" */
     char *prefix; /* the project's folder in the repository, as "" or "a/b/" */
     char *folder; /* where git finds the objects */
     char *cache;  /* its folder in the cache; the same as `folder` unless it is local */
@@ -38,7 +38,7 @@ bool repo_resolve(struct repo *repo, const struct fetch_rules *rules, const char
 /* Fills `err` after repo_resolve has failed, and returns -1. */
 int repo_no_such_ref(const struct repo *repo, const struct fetch_rules *rules, const char *ref,
                      struct error *err);
-/* Adds "branch" and "refs" to an element from repo_describe. */
+/* Adds "branch", "refs" and "origin" to an element from repo_describe. */
 void repo_describe_refs(const struct repo *repo, const struct fetch_rules *rules, cJSON *element);
 
 /* clone_cache.c */

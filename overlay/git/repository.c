@@ -28,6 +28,7 @@ static char *cache_path(const struct snapshot_request *request, const struct rep
     uint64_t sum = checksum(CHECKSUM_START, &personal, sizeof personal);
     sum = checksum(sum, repo->folder, strlen(repo->folder) + 1);
     sum = checksum(sum, repo->prefix, strlen(repo->prefix) + 1);
+    sum = checksum(sum, repo->path, strlen(repo->path));
     sum = checksum(sum, &request->secrets.fingerprint, sizeof request->secrets.fingerprint);
     sum = checksum_rules(checksum_rules(sum, request->hide), request->include);
     return xformat("%s/%s-%016" PRIx64, request->stat_cache_folder, repo->commit, sum);

@@ -11,8 +11,11 @@ struct host_access {
 };
 
 struct repository_source {
-    const char *url;   /* or an absolute path, also of a folder inside a repository */
-    const char *ref;   /* NULL: the default branch */
+    const char *url; /* or an absolute path, also of a folder inside a repository */
+    const char *ref; /* NULL: the default branch */
+    /* The folder of the workspace that it goes in, or NULL if it is the whole project. In a folder,
+     * it gets its remote in the sandbox. */
+    const char *folder;
     bool personal;     /* the caller's own credentials may be used, and any host may be reached */
     bool is_fresh;     /* fetch and resolve again, even if this process already has */
     const char *cache; /* the folder of the cached clones */

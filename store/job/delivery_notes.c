@@ -85,13 +85,27 @@ static int examine_file(struct notes_work *s, const struct entry *file, cJSON *d
     return 0;
 }
 
+/* Returns the array under `key`, which is added if it is missing. */
+static cJSON *note(struct overlay *overlay, const char *key)
+{
+    if (!overlay->notes)
+        overlay->notes = cJSON_CreateObject();
+    cJSON *array = json_get(overlay->notes, key);
+    return array ? array : json_set(overlay->notes, key, cJSON_CreateArray());
+}
+
+/* These folders tell `apply` where the paths start. */
+static void add_repos(struct overlay *overlay, const cJSON *repos)
+{
+    const cJSON *repo;
+    cJSON_ArrayForEach(repo, repos)
+        if (*repo->string && json_get(repo, "commit"))
+            cJSON_AddItemToArray(note(overlay, "repos"), cJSON_CreateString(repo->string));
+}
+
 static void add_doubt(struct overlay *overlay, const char *path, const cJSON *doubt)
 {
-    if (!overlay->notes) {
-        overlay->notes = cJSON_CreateObject();
-        json_set(overlay->notes, "doubts", cJSON_CreateArray());
-    }
-    cJSON *entry = json_push(json_get(overlay->notes, "doubts"));
+    cJSON *entry = json_push(note(overlay, "doubts"));
     json_set_path(entry, path);
     json_merge(entry, doubt);
 }
@@ -106,6 +120,7 @@ int delivery_notes_add(struct overlay *overlay, const struct job_state *state, s
     s.before.view.changes = NULL;
     ignore_add(&s.included, "", json_string(state->base, "include", ""));
     ignore_add(&s.included, "", json_string(state->spec.upload, "include", ""));
+    add_repos(overlay, json_get(state->base, "repos"));
     index_deleted(&s, overlay);
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
         const struct entry *file = tree_at(overlay->after, i);

@@ -56,6 +56,8 @@ static void inherit_project(struct job_spec *spec, const struct job_spec *earlie
     inherit_text(&spec->extra_check, earlier->extra_check);
     if (!spec->env)
         spec->env = cJSON_Duplicate(earlier->env, true);
+    if (!spec->repos)
+        spec->repos = cJSON_Duplicate(earlier->repos, true);
     if (!spec->upload)
         spec->upload = cJSON_Duplicate(earlier->upload, true);
     if (!spec->include.count)

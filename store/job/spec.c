@@ -67,6 +67,8 @@ void spec_move_to(struct job_spec *spec, const cJSON *place)
     string_set(&spec->start, or_default(to.start, spec->start));
     string_set(&spec->project_name, or_default(to.project_name, spec->project_name));
     list_extend(&spec->include, &to.include);
+    cJSON_Delete(spec->repos);
+    spec->repos = NULL;
     cJSON_Delete(spec->upload);
     spec->upload = to.upload;
     to.upload = NULL;
@@ -192,6 +194,26 @@ static void add_project_settings(struct job_spec *spec, const cJSON *project)
     json_strings(json_get(project, "hide"), &spec->hide);
 }
 
+/* The project's name leads back to the config, which has any credentials of these URLs. */
+static int set_repos(struct job_spec *spec, const cJSON *project, struct error *err)
+{
+    cJSON *entry;
+    if (spec->ref)
+        return error_set(err, ERR_USAGE, "Give each repository its \"ref\" in the config.",
+                         "the project \"%s\" has several repositories, so it takes no ref",
+                         project->string);
+    string_set(&spec->project_name, project->string);
+    spec->repos = cJSON_Duplicate(json_get(project, "repos"), true);
+    cJSON_ArrayForEach(entry, spec->repos) {
+        char *url = repository_url(json_string(entry, "repo", ""), NULL);
+        char *plain = repository_without_credentials(url);
+        json_set_string(entry, "repo", plain);
+        free(plain);
+        free(url);
+    }
+    return 0;
+}
+
 int spec_set_project(struct job_spec *spec, const struct config *config, const char *name,
                      const char *folder, char **clone_url, struct error *err)
 {
@@ -199,6 +221,8 @@ int spec_set_project(struct job_spec *spec, const struct config *config, const c
     if (!project)
         return set_unlisted(spec, config, name, folder, err);
     add_project_settings(spec, project);
+    if (json_get(project, "repos"))
+        return set_repos(spec, project, err);
     if (json_get(project, "path")) {
         if (spec_set_folder(spec, json_string(project, "path", ""), NULL, err) < 0)
             return -1;

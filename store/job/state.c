@@ -91,7 +91,8 @@ struct project_files state_project_files(const struct job_state *state)
     return (struct project_files){.base = state->view.base,
                                   .outside = state->outside,
                                   .prefix = (char *)json_string(state->base, "prefix", ""),
-                                  .start = (char *)(start ? start : "")};
+                                  .start = (char *)(start ? start : ""),
+                                  .repos = json_get(state->base, "repos")};
 }
 
 cJSON *state_open_call(const struct job_state *state, const cJSON *after)

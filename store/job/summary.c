@@ -7,6 +7,7 @@
 #include "base/mnt.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/git/repository.h"
 #include "overlay/overlay.h"
 #include "overlay/workflows.h"
 #include "store/batches.h"
@@ -23,6 +24,8 @@ char *job_fingerprint(const struct job_spec *spec)
         json_quote(&all, or_empty(fields[i]));
     if (spec->images)
         json_print(&all, spec->images);
+    if (spec->repos)
+        json_print(&all, spec->repos);
     trial_describe_work(&all, spec);
     struct hash hash = hash_of(all.data, all.size);
     buf_resize(&all, 0);
@@ -289,6 +292,16 @@ static void add_workspace_paths(struct list *paths, const struct list *more)
             list_add(paths, more->items[i]);
 }
 
+/* A URL may be a path on the server, so it is left out. */
+static cJSON *describe_repos(const struct job_state *state)
+{
+    cJSON *repos = cJSON_Duplicate(json_get(state->base, "repos"), true), *repo;
+    cJSON_ArrayForEach(repo, repos)
+        if (repository_is_local(json_string(repo, "url", "")))
+            cJSON_DeleteItemFromObjectCaseSensitive(repo, "url");
+    return repos;
+}
+
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
 {
     cJSON *result = common_fields(state, key);
@@ -311,6 +324,8 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
         json_set_strings(result, "saved", &saved);
     const cJSON *withheld = json_get(state->base, "withheld");
     json_set(result, "withheld", withheld ? cJSON_Duplicate(withheld, true) : cJSON_CreateArray());
+    if (json_get(state->base, "repos"))
+        json_set(result, "repos", describe_repos(state));
     trial_add_grade(result, state);
     set_workflows(result, state, blobs);
     set_warnings(result, state, blobs);

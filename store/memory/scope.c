@@ -111,6 +111,8 @@ static char *find_scope(const struct job_spec *spec, const atomic_bool *cancelle
     const char *location = or_default(spec->folder, spec->repo);
     if (spec->tree)
         return scope_of_upload(spec);
+    if (spec->repos && spec->project_name)
+        return xformat("project %s", spec->project_name);
     if (!location)
         return xformat("agent %s", job_spec_agent(spec));
     if (!repository_is_local(location))

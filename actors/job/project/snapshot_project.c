@@ -4,6 +4,7 @@
 #include "actors/job/project/outside_files.h"
 #include "actors/job/project/scope_cache.h"
 #include "actors/job/project/snapshot_commit.h"
+#include "actors/job/project/snapshot_repos.h"
 #include "actors/job/project/upload_scan.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -227,6 +228,8 @@ static int snapshot_from_source(struct base_work *work, const struct snapshot_re
         return snapshot_stored_tree(work, work->view.base, NULL, request, err);
     if (work->spec.tree)
         return snapshot_upload(work, request, err);
+    if (work->spec.repos)
+        return snapshot_repos(work, request, err);
     if (request->folder)
         return snapshot_local_folder(work, request, err);
     if (snapshot_commit(work, request, err) < 0)
@@ -312,6 +315,7 @@ void base_work_release(void *body)
     tree_drop(work->outside);
     tree_drop(work->seen);
     cJSON_Delete(work->vm_facts);
+    cJSON_Delete(work->repos);
     list_release(&work->skip);
     list_release(&work->shown);
     view_release(&work->view);
@@ -327,6 +331,8 @@ cJSON *base_event(const struct base_work *work)
     json_set_string(event, "commit", snapshot->commit);
     json_set_string(event, "prefix", snapshot->prefix);
     json_set(event, "repositories", cJSON_Duplicate(snapshot->repositories, true));
+    if (work->repos)
+        json_set(event, "repos", cJSON_Duplicate(work->repos, true));
     json_set_string(event, "scope", work->scope);
     char *hidden = hidden_rules(work);
     json_set_string(event, "hide", hidden);
@@ -368,7 +374,7 @@ cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
     cJSON *repositories = json_set(facts, "repositories", repositories_of(base)), *repository;
     /* A later tag on an earlier commit may tell a trial its answer. */
     cJSON_ArrayForEach(repository, repositories)
-        if (spec->trial && spec->repo)
+        if (spec->trial && (spec->repo || spec->repos))
             json_set_bool(repository, "no_later_tags", true);
     if (!json_get(json_get(facts, "settings"), "workdir"))
         json_set_string(facts, "start", spec->start);

@@ -1,5 +1,5 @@
 /* Makes a job's base, which is the snapshot of the project that its changes are relative to. The
- * files come from a folder, a repository, an upload or a VM. */
+ * files come from a folder, repositories, an upload or a VM. */
 #pragma once
 #include "config/job_spec.h"
 #include "config/resolved_agent.h"
@@ -24,6 +24,7 @@ struct base_work {
     struct list shown; /* the toolchains and dependency folders that the VM gets */
     char *scope;       /* the name under which the project's memories are kept */
     struct snapshot snapshot;
+    cJSON *repos;         /* see snapshot_repos.h */
     struct tree *outside; /* as in a struct project_files */
 };
 

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "overlay/git/repository.h"
 #include "store/job/summary.h"
 #include "vm/box/box_layout.h"
 #include "vm/drivers/local/toolchains.h"
@@ -245,6 +246,35 @@ static bool uses_lfs(const cJSON *repository)
     return false;
 }
 
+static void add_repo(struct buf *out, const cJSON *repo)
+{
+    const char *url = json_string(repo, "url", "");
+    buf_puts(out, "  - ");
+    text_one_line(out, *repo->string ? repo->string : ".", LIMIT_PATH);
+    if (json_get(repo, "error")) {
+        buf_puts(out, ": missing, since it could not be cloned");
+    } else if (json_get(repo, "branch")) {
+        buf_puts(out, ": branch ");
+        text_one_line(out, json_string(repo, "branch", ""), 200);
+    } else {
+        buf_printf(out, ": detached HEAD, from %.12s", json_string(repo, "commit", ""));
+    }
+    if (!repository_is_local(url)) {
+        buf_puts(out, "; origin ");
+        text_one_line(out, url, 300);
+    }
+    buf_putc(out, '\n');
+}
+
+static void add_repos(struct buf *out, const cJSON *repos)
+{
+    const cJSON *repo;
+    buf_puts(out, "- Git: each of these folders is a repository of its own, so run git inside it. "
+                  "Its origin can be reached only if the network allows that host.\n");
+    cJSON_ArrayForEach(repo, repos)
+        add_repo(out, repo);
+}
+
 static void add_git(struct buf *out, const cJSON *vm, const struct job_state *state)
 {
     const cJSON *base = state->base;
@@ -275,7 +305,10 @@ void environment_add(struct buf *out, const struct agent_config *agent,
     const cJSON *vm = agent_config_vm(agent, environment_vm(agent));
     add_project(out, state);
     add_folder(out, vm, state);
-    add_git(out, vm, state);
+    if (json_get(state->base, "repos"))
+        add_repos(out, json_get(state->base, "repos"));
+    else
+        add_git(out, vm, state);
     buf_puts(out, system);
     add_network(out, vm);
     if (cJSON_GetArraySize(agent->vms) > 1 && first_shell(agent))

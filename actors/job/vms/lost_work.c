@@ -30,6 +30,18 @@ static void list_ignored_files(const struct job_state *state, struct list *paths
     }
 }
 
+static void add_workspace_check(struct buf *script, const cJSON *repos)
+{
+    const cJSON *repo;
+    buf_puts(script, "check_workspace");
+    cJSON_ArrayForEach(repo, repos) {
+        buf_putc(script, ' ');
+        buf_shell_word(script, repo->string);
+        buf_puts(script, *repo->string ? "/" : "");
+    }
+    buf_putc(script, '\n');
+}
+
 bool lost_work_search_vm(struct job *job, const char *vm_name)
 {
     const struct vm_sync_state *vm = map_get(&job->state.vms, vm_name);
@@ -44,8 +56,9 @@ bool lost_work_search_vm(struct job *job, const char *vm_name)
     }
     buf_puts(&script, "prefix=");
     buf_shell_word(&script, prefix);
-    buf_printf(&script, "%s\n%s%s", *prefix ? "/" : "", embedded_lost_work,
-               vm->git_used ? "check_repository ''\n" : "");
+    buf_printf(&script, "%s\n%s", *prefix ? "/" : "", embedded_lost_work);
+    if (vm->git_used)
+        add_workspace_check(&script, json_get(job->state.base, "repos"));
     buf_puts(&script, "save_ignored_files");
     for (size_t i = 0; i < ignored.count; i++) {
         buf_putc(&script, ' ');

@@ -6,6 +6,7 @@ exec 2>/dev/null
 command -v git >/dev/null || exit 0
 export LC_ALL=C
 count=0 only=()
+declare -A repos=() checked=()
 
 report() {
     printf '%s\t%s\t%s\n' "$1" "$2" "${3//[$'\t\n']/ }"
@@ -50,7 +51,7 @@ with_lfs_content() {
 
 # Arguments: the description, then pairs of trees.
 save_work() {
-    local what=$1${folder:+ of the submodule ${folder%/}} pairs=()
+    local what=$1${folder:+ of the $kind ${folder%/}} pairs=()
     while [ $# -gt 2 ]; do
         pairs+=("$2" "$(with_lfs_content "$2" "$3")")
         shift 2
@@ -104,8 +105,9 @@ is_inherited() {
     [ -e "$inherited" ] && grep -qx "$(git rev-parse "$1")" "$inherited"
 }
 
+# Commits that were fetched or pushed are on the remote, and not lost.
 save_commits() {
-    is_inherited "$2" || [ -z "$(git rev-list -1 "$2" --not "$head" "$start")" ] ||
+    is_inherited "$2" || [ -z "$(git rev-list -1 "$2" --not "$head" "$start" "${remotes[@]}")" ] ||
         save_unless_present "$1" "$(fork_point "$2")" "$2"
 }
 
@@ -216,7 +218,10 @@ report_undone_base() {
 
 # The argument is the repository's folder in the workspace, with a slash after it, or nothing.
 check_repository() {
-    local folder=$1 start head empty files entry inherited
+    local folder=$1 start head empty files entry inherited kind=submodule remotes=()
+    [ -z "${checked[/$folder]}" ] || return
+    checked[/$folder]=1
+    if [ "${repos[/$folder]}" ]; then kind=repository remotes=(--remotes=origin); fi
     cd "$WORKSPACE/$folder" && [ -e .git ] || return
     start=$(cat "$(git rev-parse --git-path reins-start)") || return
     head=$(git rev-parse -q --verify HEAD) || head=$start
@@ -235,6 +240,14 @@ check_repository() {
     while IFS= read -r -d '' entry; do
         check_repository "$folder${entry#*$'\t'}/"
     done < <(git ls-files -z --stage | grep -z '^160000')
+}
+
+# The arguments are the folders of a project's "repos", each with a slash after it. They are checked
+# even if a command has removed the repository around them.
+check_workspace() {
+    local repo
+    for repo; do repos[/$repo]=1; done
+    for repo in '' "$@"; do check_repository "$repo"; done
 }
 
 # Prints small text files as a patch, since they may be source code that an ignore rule matched by

@@ -26,6 +26,7 @@ static struct {
     const char **files; /* point into `listing` */
     size_t file_count;
     struct map changed;
+    struct list nested; /* the .git of each repository inside the workspace's own */
     int64_t setup_time; /* or 0 if no job has run since */
     bool may_mix_setup; /* setup has run, and has no layer of its own */
     time_t base_time;
@@ -43,6 +44,7 @@ void adoption_clear(void)
     buf_release(&adopted.listing);
     free(adopted.files);
     map_release(&adopted.changed, NULL);
+    list_release(&adopted.nested);
     for (size_t i = 0; i < adopted.layer_count; i++)
         close_fd(&adopted.layers[i].fd);
     free(adopted.layers);
@@ -76,7 +78,6 @@ static void open_layers(void)
 
 void adoption_start(int workspace, struct node *root)
 {
-    struct list submodules = {0};
     struct stat status = {0};
     const struct buf *listing = &adopted.listing;
     for (size_t at = 0; at < listing->size; at += strlen(listing->data + at) + 1) {
@@ -84,7 +85,7 @@ void adoption_start(int workspace, struct node *root)
         if (listing->data[at] == LISTING_BASE)
             *PUSH(adopted.files, adopted.file_count) = text;
         else if (listing->data[at] == LISTING_SUBMODULE)
-            list_take(&submodules, path_join(text, ".git"));
+            list_take(&adopted.nested, path_join(text, ".git"));
         else if (listing->data[at] == LISTING_CHANGED)
             map_add(&adopted.changed, text);
         else if (listing->data[at] == LISTING_TIME)
@@ -104,9 +105,8 @@ void adoption_start(int workspace, struct node *root)
     open_layers();
     adoption_load(root, "");
     /* A submodule's index is outside its folder, so its changes would not load the folder. */
-    for (size_t i = 0; i < submodules.count; i++)
-        adoption_load_path(submodules.items[i]);
-    list_release(&submodules);
+    for (size_t i = 0; i < adopted.nested.count; i++)
+        adoption_load_path(adopted.nested.items[i]);
 }
 
 /* Returns the index of the first file whose path sorts at or after `path`. */
@@ -287,6 +287,9 @@ bool adoption_has_stale_indexes(void)
     if (adopted.marker)
         return adopted.setup_time || fstatat(adopted.workspace, ".git", &git, 0) < 0 ||
                git.st_mtime > adopted.marker->st_mtime;
+    for (size_t i = 0; i < adopted.nested.count; i++)
+        if (is_in_a_layer(adopted.nested.items[i], false))
+            return true;
     return !adopted.layer_count || is_in_a_layer(".git", false);
 }
 
