@@ -90,7 +90,7 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
     }
 }
 
-/* Writes out what is buffered, and goes on at `position`. */
+/* Writes out what is buffered, and continues at `position`. */
 static int flush_and_seek(struct writer *w, size_t position)
 {
     if (file_write_paced(w->draft.fd, buf_text(&w->unwritten), w->unwritten.size) < 0 ||

@@ -65,7 +65,7 @@ export function approvalPanel(me, job, approval, answered) {
   if (approval.kind === "client_tool") {
     return h("p", "notice", h("span", "spinner"),
       `Waiting for the attached program to run its tool ${
-        approval.tool}. If it has gone, Resume goes on without it.`);
+        approval.tool}. If it has gone, Resume continues without it.`);
   }
   const isPlan = approval.kind === "plan", args = parseExactly(approval.arguments);
   const reply = mayAnswer(me, job, approval) ? replyTo(job, approval, answered) : null;

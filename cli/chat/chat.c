@@ -167,7 +167,7 @@ static void add_way_back(struct buf *out, const struct chat *chat)
     if (!job)
         return;
     buf_puts(out, session_is_working(chat->session) || chat->approval
-                      ? "The job goes on. To return to it: "
+                      ? "The job continues. To return to it: "
                       : "To continue: ");
     job_report_add_command(out, chat->arguments, "chat", job);
 }

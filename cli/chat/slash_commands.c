@@ -138,7 +138,7 @@ static const struct slash_command commands[] = {
     {"/compact", "[FOCUS]", "shorten the conversation", NEEDS_A_JOB, run_compact},
     {"/resume", "", "continue a parked job, or reconnect", NEEDS_A_JOB, run_resume},
     {"/new", "", "start a new job", NEEDS_NO_JOB, run_new},
-    {"/detach", "", "leave; a working job goes on", NEEDS_NO_JOB, run_quit},
+    {"/detach", "", "leave; a working job continues", NEEDS_NO_JOB, run_quit},
     {"/help", "", "show this", NEEDS_NO_JOB, run_help},
     /* What people type out of habit. */
     {"/quit", "", NULL, NEEDS_NO_JOB, run_quit},

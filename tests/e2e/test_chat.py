@@ -170,7 +170,7 @@ def test_the_job_outlives_the_chat_and_another_attaches(reins, transport, chats,
     if how == "detach":
         chat.type("/detach\r")
         chat.ends()
-        assert "The job goes on. To return to it: reins chat job" in chat.text
+        assert "The job continues. To return to it: reins chat job" in chat.text
     elif how == "kill":
         chat.running.kill()
     else:

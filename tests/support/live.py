@@ -1,4 +1,4 @@
-"""Commands that stop until a test lets them go on, and a reader of the live stream."""
+"""Commands that stop until a test lets them continue, and a reader of the live stream."""
 
 from tests.support.server import read_events
 

@@ -90,7 +90,7 @@ size_t forwards_watch(struct pollfd *watch)
     return dial_count + forward_set_watch(&connected, watch + dial_count);
 }
 
-/* Returns true if the dial goes on with another address. */
+/* Returns true if the dial continues with another address. */
 static bool finish_attempt(struct dial *dial, struct buf *out)
 {
     int problem = 0;
