@@ -48,6 +48,7 @@ static const struct field {
     FIELD(checks, FIELD_LIST),
     FIELD(images, FIELD_JSON),
     FIELD(repos, FIELD_JSON),
+    FIELD(rubric, FIELD_JSON),
     FIELD(upload, FIELD_JSON),
     FIELD(env, FIELD_JSON),
     FIELD(publish, FIELD_JSON),
@@ -60,6 +61,7 @@ static const struct field {
     FIELD(usd, FIELD_NUMBER),
     FIELD(personal, FIELD_FLAG),
     FIELD(batch, FIELD_FLAG),
+    FIELD(is_grader, FIELD_FLAG),
 };
 
 static void read_field(const struct field *field, const cJSON *json, void *value)

@@ -8,6 +8,7 @@
 struct job_spec {
     char *task;
     cJSON *images;      /* of the task; see store/job/conversation.h */
+    cJSON *rubric;      /* of the task; see store/job/rubric.h */
     char *instructions; /* the user's own, for the system prompt */
     char *agent;        /* NULL means "default"; see job_spec_agent */
     char *first_agent;  /* the agent that the job began with, once another has taken over */
@@ -56,6 +57,7 @@ struct job_spec {
     char *parent;   /* the parent's key */
     int64_t number; /* by which the parent's model knows it */
     int64_t depth;  /* how many subagents deep it is */
+    bool is_grader; /* it judges its parent's work by a rubric */
 };
 
 /* Both overwrite `spec` without releasing it. Unknown members of `json` are ignored. */

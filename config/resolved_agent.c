@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "config/agent_graph.h"
+#include "config/grader_agent.h"
 #include "config/task_sandbox.h"
 #include "config/tool_kinds.h"
 
@@ -357,6 +358,8 @@ static cJSON *resolve(const struct config *config, const struct job_spec *spec, 
             isolate_trial(resolved);
         if (json_get(spec->trial, "solver"))
             keep_only_shell(resolved);
+        if (spec->is_grader)
+            grader_agent_adjust(resolved);
         return resolved;
     }
     cJSON_Delete(resolved);

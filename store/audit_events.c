@@ -91,6 +91,7 @@ static const struct event_rule {
     {EVENT_DECISION, "call tool then kind rule reason", .who = AUDIT_POLICY},
     {EVENT_ANSWER, "call kind approved reason", .who_key = "by"},
     {EVENT_CHECK, "commands passed", .who = AUDIT_REINS},
+    {EVENT_VERDICT, "result iteration", .who = AUDIT_REINS},
     {EVENT_TRIED, "kept status commands", .who = AUDIT_REINS},
     {EVENT_PUBLISH, "url repo branch base commit workflows", .who_key = "by"},
     {EVENT_END, "status", .who = AUDIT_REINS},

@@ -21,6 +21,8 @@ enum event_type {
     EVENT_SAVED,           /* work outside the overlay was saved as a patch */
     EVENT_SECRETS,         /* changed files that contain a secret */
     EVENT_CHECK,           /* the outcome of the check */
+    EVENT_EVALUATION,      /* a grader begins to judge the work by the rubric */
+    EVENT_VERDICT,         /* what has come of that */
     EVENT_GRADE,           /* a trial's reward, or its new grader */
     EVENT_OVERFLOW,        /* a request did not fit the model's window */
     EVENT_COMPACT_REQUEST, /* a person asks for a compaction, or that has failed */
@@ -63,6 +65,7 @@ enum event_type {
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
         [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
         [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_GRADE] = "grade",                      \
+        [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict",                            \
         [EVENT_UNKNOWN] = "unknown",                                                               \
     }
 /* For SQL text. */

@@ -12,7 +12,7 @@ static cJSON *describe_message(enum inbox_type type, const char *text)
 {
     cJSON *message = type == INBOX_SEND_IMAGES ? json_parse_text(text) : NULL;
     cJSON *data = audit_with_digest(cJSON_CreateObject(), json_string(message, "text", text));
-    if (message)
+    if (json_get(message, "images"))
         json_set_number(data, "images", cJSON_GetArraySize(json_get(message, "images")));
     cJSON_Delete(message);
     return data;

@@ -18,7 +18,7 @@ enum inbox_type {
      * where the socket is a name in the state folder's TERMINAL_SOCKET_FOLDER. */
     INBOX_ATTACH,
     INBOX_SETTINGS,    /* its text is a change; see store/job/settings.h */
-    INBOX_SEND_IMAGES, /* like INBOX_SEND, but its text is {"text", "images"} */
+    INBOX_SEND_IMAGES, /* like INBOX_SEND, but its text is {"text", "images"?, "rubric"?} */
     INBOX_MODEL,       /* its text is the name of the model to continue with */
     INBOX_COMPACT,     /* its text says what the summary should keep, and may be empty */
     INBOX_REGRADE,     /* its text is a spec, whose grader the trial is to take */

@@ -49,15 +49,26 @@ char *job_key_for_batch_line(const char *batch_key, const char *line_id)
     return xformat("%s%c%s", batch_key, is_owned ? '-' : '/', line_id);
 }
 
-char *job_key_for_subagent(const char *parent, int64_t attempt, bool is_try, uint32_t number)
+static char *child_key(const char *parent, int64_t attempt, const char *kind, uint32_t number)
 {
-    const char *kind = is_try ? "try" : "";
     if (attempt > 1)
         return xformat("%s~%lld.%s%u", parent, (long long)attempt, kind, number);
     return xformat("%s~%s%u", parent, kind, number);
 }
 
+char *job_key_for_subagent(const char *parent, int64_t attempt, bool is_try, uint32_t number)
+{
+    return child_key(parent, attempt, is_try ? "try" : "", number);
+}
+
+char *job_key_for_grader(const char *parent, int64_t attempt, uint32_t number)
+{
+    return child_key(parent, attempt, "grader", number);
+}
+
 bool job_key_suffix_is_valid(const char *suffix)
 {
-    return !suffix[strspn(suffix, "~.try0123456789")];
+    return !suffix[strspn(suffix, "~.0123456789"
+                                  "try"
+                                  "grader")];
 }

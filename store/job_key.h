@@ -39,5 +39,6 @@ char *job_key_for_user(const char *account, const char *id);
 char *job_key_for_batch_line(const char *batch_key, const char *line_id);
 /* `attempt` is the parent's. `is_try` is for one of the attempts of --tries. */
 char *job_key_for_subagent(const char *parent, int64_t attempt, bool is_try, uint32_t number);
+char *job_key_for_grader(const char *parent, int64_t attempt, uint32_t number);
 /* Whether `suffix` could be what follows the top-level job's key in a subagent's, or is empty. */
 bool job_key_suffix_is_valid(const char *suffix);

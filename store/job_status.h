@@ -9,7 +9,7 @@ enum job_status {
     JOB_DONE,         /* the model finished, and the check passed if there is one */
     JOB_FAILED,       /* resuming would not help */
     JOB_LIMIT,        /* reached a limit on turns, time or money */
-    JOB_CHECK_FAILED, /* the model finished, but the check did not pass */
+    JOB_CHECK_FAILED, /* the model finished, but the check or the rubric is not met */
     JOB_CANCELLED,    /* by a person or by the parent job */
     JOB_UNKNOWN,      /* no status was given, or its name is none of these */
 };

@@ -29,12 +29,16 @@
  * @typedef {{media_type: string, data: string, name?: string}} MessageImage
  * @typedef {{text: string, offset: number, call?: string, check?: boolean,
  *   setup?: boolean}} LivePiece
- * @typedef {{start: {task: string, attempt?: number, images?: MessageImage[],
+ * @typedef {{text: string}} Rubric
+ * @typedef {{start: {task: string, attempt?: number, images?: MessageImage[], rubric?: Rubric,
  *     settings?: {attached?: string}},
  *   base: {warnings?: string[], withheld?: string[]},
  *   reply: {parts: Part[], usage?: Usage}, result: CallResult & {call: string},
  *   changes: {changes?: unknown[]}, steer: {text: string, images?: MessageImage[]},
- *   message: {from: string, text: string, images?: MessageImage[], plan_mode?: boolean},
+ *   message: {from: string, text: string, images?: MessageImage[], plan_mode?: boolean,
+ *     rubric?: Rubric},
+ *   evaluation: {ongoing?: boolean},
+ *   verdict: {result: string, explanation: string, iteration: number, job?: string},
  *   settings: {attach?: string, detach?: string, mode?: string},
  *   rewind: {before: number, text: string, by: string | null, files?: string[],
  *     conflicts?: string[], changes?: unknown[]},

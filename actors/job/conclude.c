@@ -2,6 +2,7 @@
 
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
+#include "actors/job/rubric/evaluation.h"
 #include "actors/job/vms/lost_work.h"
 #include "store/job/follow_up.h"
 
@@ -40,11 +41,16 @@ static void hand_over(struct job *job)
 
 void conclude_step(struct job *job)
 {
+    if (job->state.spec.is_grader) { /* its files are not kept */
+        job_end(job, JOB_DONE, NULL);
+        return;
+    }
     if (vms_collect(job) || vms_apply_ignore_rules(job) || lost_work_tell_model(job) ||
         lost_work_save_unfinished(job))
         return;
     /* A plan has nothing to check or to hand over, and the model could not fix a failure. */
-    switch (plan_mode_is_on(job) ? CONCLUSION_DONE : next_conclusion(&job->state, &job->agent)) {
+    switch (plan_mode_is_on(job) ? next_conclusion_by_rubric(&job->state)
+                                 : next_conclusion(&job->state, &job->agent)) {
     case CONCLUSION_WORK_WAS_LOST:
         job_end(job, JOB_FAILED,
                 "the overlay is empty, and work was left outside it. The warnings say where; "
@@ -55,6 +61,12 @@ void conclude_step(struct job *job)
         break;
     case CONCLUSION_HAND_OVER:
         hand_over(job);
+        break;
+    case CONCLUSION_EVALUATE:
+        evaluation_begin(job);
+        break;
+    case CONCLUSION_RUBRIC_UNMET:
+        evaluation_end_unmet(job);
         break;
     case CONCLUSION_DONE:
         job_end(job, JOB_DONE, NULL);

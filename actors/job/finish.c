@@ -1,4 +1,5 @@
 #include "actors/job/internal.h"
+#include "actors/job/rubric/evaluation.h"
 #include "actors/job/subagents/handoff.h"
 #include "actors/job/turn/requested_compaction.h"
 #include "actors/job/vms/lost_work.h"
@@ -159,6 +160,8 @@ void finish_record_end(struct job *job)
         return;
     if (is_final && job->state.compact_request)
         requested_compaction_fail(job, or_default(finish->reason, "the job has ended"));
+    if (finish->status == JOB_CANCELLED && !ends_as_before)
+        evaluation_interrupt(job);
     if (ends_as_before)
         restore_earlier_end(job);
     if (job->state.earlier_end.is_set && job->state.spec.trial) /* regrading takes no time */

@@ -9,6 +9,7 @@
 #include "actors/job/conclude.h"
 #include "actors/job/inbox.h"
 #include "actors/job/rebase.h"
+#include "actors/job/rubric/evaluation.h"
 #include "actors/job/subagents/best_of_n.h"
 #include "actors/job/subagents/handoff.h"
 #include "actors/job/turn/messages.h"
@@ -64,6 +65,9 @@ static bool take_step(struct job *job, const struct job_facts *facts)
         break;
     case NEXT_CONCLUDE:
         conclude_step(job);
+        break;
+    case NEXT_RUN_GRADER:
+        evaluation_step(job);
         break;
     case NEXT_END_AS_BEFORE:
         job_end(job, job->state.earlier_end.status, job->state.earlier_end.reason);
@@ -264,6 +268,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &job_run, subagents_on_reply},
         {MESSAGE_NOTE, &log_writer_inbox, inbox_on_message},
         {MESSAGE_TIMER, &limits_deadline, limits_on_deadline},
+        {MESSAGE_TIMER, &evaluation_heartbeat, evaluation_on_heartbeat},
 
         {MESSAGE_REPLY, &vm_run, vms_on_reply},
         {MESSAGE_REPLY, &vm_end, vms_on_ended},

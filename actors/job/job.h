@@ -43,7 +43,9 @@ struct subagent_handoff {
     struct list left_out, warnings;
     struct usage usage; /* for this work */
     char *answer;
-    cJSON *question;    /* its call that waits for approval, or NULL */
+    cJSON *question; /* its call that waits for approval, or NULL */
+    cJSON *verdict;  /* a grader's, or NULL */
+    bool ended_by_budget;
     bool is_ungradable; /* it is part of a trial, and an error ended it */
 };
 

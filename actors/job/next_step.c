@@ -46,6 +46,8 @@ static enum job_step step_before_turn(const struct job_state *state, const struc
 static enum job_step step_between_turns(const struct job_state *state,
                                         const struct job_facts *facts)
 {
+    if (state->rubric.is_grading)
+        return NEXT_RUN_GRADER;
     if (state->compact_request)
         return NEXT_COMPACT;
     if (state->earlier_end.is_set)
@@ -69,6 +71,8 @@ static enum job_step step_while_stopping(const struct job_state *state,
         return NEXT_RUN_TRIES;
     if (!facts->is_parking && state->turn)
         return NEXT_CLOSE_CALLS;
+    if (!facts->is_parking && state->rubric.is_grading)
+        return NEXT_RUN_GRADER;
     return NEXT_RECORD_END;
 }
 
@@ -113,7 +117,14 @@ enum job_conclusion next_conclusion(const struct job_state *state, const struct 
         return CONCLUSION_WORK_WAS_LOST;
     if (agent->check && !state->check_passed)
         return CONCLUSION_RUN_CHECK;
-    return agent->next_agent ? CONCLUSION_HAND_OVER : CONCLUSION_DONE;
+    return agent->next_agent ? CONCLUSION_HAND_OVER : next_conclusion_by_rubric(state);
+}
+
+enum job_conclusion next_conclusion_by_rubric(const struct job_state *state)
+{
+    if (rubric_is_open(&state->rubric))
+        return CONCLUSION_EVALUATE;
+    return rubric_is_unmet(&state->rubric) ? CONCLUSION_RUBRIC_UNMET : CONCLUSION_DONE;
 }
 
 /* Waiting messages and notes do not count against it, since they can arrive during a request. */

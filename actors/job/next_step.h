@@ -45,6 +45,7 @@ enum job_step {
     NEXT_ASK_MODEL,
     NEXT_RUN_TOOLS,
     NEXT_CONCLUDE,
+    NEXT_RUN_GRADER,
 
     NEXT_END_AS_BEFORE, /* it had ended, and has only compacted its conversation */
     NEXT_END_DECLINED,
@@ -72,6 +73,8 @@ enum job_conclusion {
     CONCLUSION_WORK_WAS_LOST,
     CONCLUSION_RUN_CHECK,
     CONCLUSION_HAND_OVER,
+    CONCLUSION_EVALUATE,
+    CONCLUSION_RUBRIC_UNMET,
     CONCLUSION_DONE,
 };
 
@@ -80,5 +83,7 @@ enum job_step next_step(const struct job_state *state, const struct job_facts *f
 enum job_limit next_limit(const struct job_state *state, const struct job_facts *facts);
 enum job_conclusion next_conclusion(const struct job_state *state,
                                     const struct agent_config *agent);
+/* The same, for a job that has nothing to check or to hand over. */
+enum job_conclusion next_conclusion_by_rubric(const struct job_state *state);
 /* Whether a job whose log ends in this state had, most likely, sent a request to its model. */
 bool next_was_asking_model(const struct job_state *state, const struct job_facts *facts);

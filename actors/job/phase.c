@@ -15,7 +15,9 @@ static const struct {
     [PHASE_TRYING] = {"trying", BIT(PHASE_ASKING) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
     [PHASE_ASKING] = {"asking",
                       BIT(PHASE_RUNNING_TOOLS) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
-    [PHASE_RUNNING_TOOLS] = {"running tools", BIT(PHASE_ASKING) | BIT(PHASE_STOPPING)},
+    /* A grader concludes after the call that gives its verdict. */
+    [PHASE_RUNNING_TOOLS] = {"running tools",
+                             BIT(PHASE_ASKING) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
     /* It prepares again when it hands over to the next agent. */
     [PHASE_CONCLUDING] = {"concluding",
                           BIT(PHASE_ASKING) | BIT(PHASE_PREPARING) | BIT(PHASE_STOPPING)},
@@ -56,6 +58,8 @@ enum job_phase phase_from_state(const struct job_state *state)
         return PHASE_TRYING;
     if (state->turn)
         return PHASE_RUNNING_TOOLS;
+    if (state->rubric.is_grading)
+        return PHASE_CONCLUDING;
     if (state->finished && !state->pending_messages && !state->compact_request)
         return PHASE_CONCLUDING;
     return PHASE_ASKING;

@@ -6,6 +6,7 @@
 #include "store/inbox.h"
 #include "store/job/approval.h"
 #include "store/job/rewind.h"
+#include "store/job/rubric.h"
 #include "store/job/spec.h"
 #include "store/job_access.h"
 #include "store/locks.h"
@@ -150,11 +151,15 @@ int op_change_settings(struct service_call *call, struct error *err)
 static int post_message(struct service_call *call, const char *rebase, const char *text,
                         cJSON *images, struct error *err)
 {
-    if (!images)
+    cJSON *rubric = json_get(call->params, "rubric");
+    if (!images && !rubric)
         return post(call, rebase, INBOX_SEND, text, err);
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "text", text);
-    cJSON_AddItemReferenceToObject(message, "images", images);
+    if (images)
+        cJSON_AddItemReferenceToObject(message, "images", images);
+    if (rubric)
+        cJSON_AddItemReferenceToObject(message, "rubric", rubric);
     char *json = json_text(message);
     int result = post(call, rebase, INBOX_SEND_IMAGES, json, err);
     cJSON_Delete(message);
@@ -169,7 +174,8 @@ int op_send(struct service_call *call, struct error *err)
     cJSON *images = NULL;
     bool is_posted =
         refuse_subagent(call, "Send the message to that job.", err) == 0 &&
-        spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
+        spec_check_text(text, "message", err) == 0 &&
+        rubric_check(json_get(call->params, "rubric"), err) == 0 && check_owner(call, err) == 0 &&
         call_check_new_model(call, err) == 0 && rebase_message_make(call, &rebase, err) == 0 &&
         prepare_to_deliver(call, true, err) == 0 &&
         message_images_fit(call, call->params, model_of(call), &images, err) == 0 &&

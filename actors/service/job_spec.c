@@ -7,6 +7,7 @@
 #include "config/task_sandbox.h"
 #include "overlay/git/worktree.h"
 #include "store/job/follow_up.h"
+#include "store/job/rubric.h"
 #include "store/job/spec.h"
 #include "store/job/trial.h"
 #include "store/permissions.h"
@@ -220,6 +221,7 @@ static void copy_settings(const struct service_call *call, const cJSON *params,
     string_set(&spec->agent, json_string(params, "agent", NULL));
     string_set(&spec->model, json_string(params, "model", NULL));
     string_set(&spec->effort, json_string(params, "effort", NULL));
+    spec->rubric = cJSON_Duplicate(json_get(params, "rubric"), true);
     spec->usd = json_number(params, "usd", 0);
     spec->tries = json_count(params, "tries", 0);
     spec->batch = json_bool(params, "batch", false);
@@ -267,6 +269,7 @@ int job_spec_build(const struct service_call *call, const cJSON *params, struct 
                    char **clone_url, struct error *err)
 {
     if (spec_check_text(json_string(params, "task", ""), "task", err) < 0 ||
+        rubric_check(json_get(params, "rubric"), err) < 0 ||
         job_spec_check_instructions(params, err) < 0 || add_settings(params, spec, err) < 0 ||
         trial_to_spec(call, params, spec, err) < 0)
         return -1;

@@ -131,8 +131,8 @@ struct tool {
 
 #define TOOL_DECLARE(kind, needs_workspace) extern const struct tool_kind kind##_tool;
 TOOL_KINDS(TOOL_DECLARE)
-/* It is not in that table, because a config cannot name it. */
-extern const struct tool_kind client_tool;
+/* These are not in that table, because a config cannot name them. */
+extern const struct tool_kind client_tool, verdict_tool;
 
 /* A request with a struct tool_call. ERR_FAILED ends the job and ERR_UNAVAILABLE parks it. Any
  * other error becomes the call's result. */

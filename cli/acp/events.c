@@ -192,6 +192,9 @@ static void show_notice(struct thread *thread, enum event_type type, const cJSON
                       json_string(data, "reason", ""));
     else if (type == EVENT_MODEL && !json_get(data, "later"))
         update_notice(thread, "The model is now %s.", json_string(data, "model", ""));
+    else if (type == EVENT_VERDICT)
+        update_notice(thread, "The verdict is %s: %s", json_string(data, "result", ""),
+                      json_string(data, "explanation", ""));
     else if (type == EVENT_NEXT)
         update_notice(thread, "The agent %s takes over.", json_string(data, "agent", ""));
     else if (type == EVENT_PUBLISH && json_get(data, "url"))

@@ -1,5 +1,6 @@
 #include "cli/image_flags.h"
 #include "cli/job_flags.h"
+#include "cli/rubric_flags.h"
 #include "cli/ui/follow_job.h"
 #include "cli/ui/job_report.h"
 
@@ -22,7 +23,7 @@ static int add_params(cJSON *params, const struct arguments *arguments, struct e
         return -1;
     json_set_string(params, "task", task);
     free(task);
-    if (image_flags_add(params, arguments, err) < 0)
+    if (image_flags_add(params, arguments, err) < 0 || rubric_flags_add(params, arguments, err) < 0)
         return -1;
     return job_flags_add_new_job(params, arguments, err);
 }
@@ -61,6 +62,7 @@ static const struct flag flags[] = {
     {"--tries", "N", "make N attempts side by side, and keep the first whose check passes"},
     IMAGE_FLAG,
     NEW_JOB_FLAGS,
+    RUBRIC_FLAGS,
     {"--plan", NULL, "plan mode: look at the project and make a plan, but change nothing"},
     {"--id", "ID", "the job's id; using it again resumes the job, or prints its result"},
     {"--out", "DIR", "where overlay.zip, changes.patch, result.json and trajectory.json go"},

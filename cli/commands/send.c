@@ -1,6 +1,7 @@
 #include "cli/changes/rebase.h"
 #include "cli/image_flags.h"
 #include "cli/job_flags.h"
+#include "cli/rubric_flags.h"
 #include "cli/ui/follow_job.h"
 
 static int add_params(cJSON *params, struct client_job *job, struct error *err)
@@ -16,6 +17,7 @@ static int add_params(cJSON *params, struct client_job *job, struct error *err)
     if (mode)
         job_flags_add_mode(params, mode);
     if (image_flags_add(params, arguments, err) < 0 ||
+        rubric_flags_add(params, arguments, err) < 0 ||
         job_flags_add_usd(params, arguments, err) < 0 || client_make_out(job->client, err) < 0)
         return -1;
     if (flag_text(arguments, "--apply") || flag_text(arguments, "-C"))
@@ -47,6 +49,7 @@ static const struct flag flags[] = {
      "continue on the job's folder as it is now, and apply the result if it is done"},
     {"-C", "DIR", "continue on this folder as it is now"},
     IMAGE_FLAG,
+    RUBRIC_FLAGS,
     {"--model", "NAME", "continue with this model from now on"},
     {"--usd", "N", "the most that the job may cost in total, from its start"},
     {"--mode", "MODE", "plan: change nothing from now on; work: leave plan mode"},

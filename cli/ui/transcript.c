@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "store/job/rubric.h"
+#include "store/job_key.h"
 
 void transcript_styled(struct buf *out, bool colour, const char *style, const char *text)
 {
@@ -119,6 +121,19 @@ static void put_grade(const struct transcript *t, struct buf *out, const cJSON *
     free(reward);
 }
 
+static void put_verdict(const struct transcript *t, struct buf *out, const cJSON *verdict)
+{
+    bool is_met = rubric_result_of(verdict) == RUBRIC_SATISFIED;
+    char *label = xformat("verdict %lld, %s: ", (long long)json_count(verdict, "iteration", 0) + 1,
+                          json_string(verdict, "result", ""));
+    style_line(&t->style, out, is_met ? ANSI_BOLD : ANSI_YELLOW, label,
+               json_string(verdict, "explanation", ""));
+    if (!t->style.is_brief && json_get(verdict, "job"))
+        style_line(&t->style, out, ANSI_DIM,
+                   "the grader's job: ", job_id_of(json_string(verdict, "job", "")));
+    free(label);
+}
+
 static void put_notice(const struct transcript *t, struct buf *out, enum event_type type,
                        const cJSON *data)
 {
@@ -140,6 +155,10 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
                    "the policy's program failed: ", json_string(data, "trouble", ""));
     else if (type == EVENT_GRADE && !json_get(data, "grader"))
         put_grade(t, out, data);
+    else if (type == EVENT_EVALUATION && !json_get(data, "ongoing"))
+        style_line(&t->style, out, ANSI_DIM, "a grader judges the work by the rubric", "");
+    else if (type == EVENT_VERDICT)
+        put_verdict(t, out, data);
     else if (type == EVENT_NEXT)
         style_line(&t->style, out, ANSI_BOLD, "handed over to the agent ",
                    json_string(data, "agent", ""));
@@ -189,6 +208,9 @@ void transcript_add(struct transcript *t, struct buf *out, enum event_type type,
         put_notice(t, out, type, data);
     if (type == EVENT_START || type == EVENT_MESSAGE)
         put_images(t, out, data);
+    if (type != EVENT_STEER && json_get(data, "rubric") && !t->style.is_brief)
+        style_line(&t->style, out, ANSI_BOLD,
+                   "rubric: ", json_string(json_get(data, "rubric"), "text", ""));
 }
 
 void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files)

@@ -44,6 +44,10 @@ void state_clear_conversation(struct job_state *state);
 /* fold_rewind.c */
 bool fold_rewind(struct job_state *state, cJSON *data);
 
+/* rubric.c */
+bool fold_evaluation(struct job_state *state, cJSON *data);
+bool fold_verdict(struct job_state *state, cJSON *data);
+
 /* trial.c */
 bool fold_grade(struct job_state *state, cJSON *data);
 

@@ -46,7 +46,10 @@ void state_add_message(struct job_state *state, const char *from, const char *te
 
 void state_add_task(struct job_state *state)
 {
-    add_message(state, "person", or_empty(state->spec.task), state->spec.images);
+    const cJSON *rubric = rubric_is_open(&state->rubric) ? state->rubric.given : NULL;
+    char *text = rubric_add_to_message(rubric, or_empty(state->spec.task));
+    add_message(state, "person", text, state->spec.images);
+    free(text);
 }
 
 /* A prompt that is made after the base already contains the base's warnings, so they are not
@@ -63,6 +66,15 @@ bool fold_prompt(struct job_state *state, cJSON *data)
             list_add(&state->notes, notes.items[i]);
     list_release(&notes);
     return true;
+}
+
+/* A grader has finished once it has given its verdict. */
+static void note_verdict(struct job_state *state, const cJSON *data)
+{
+    if (!json_get(data, "verdict"))
+        return;
+    replace_json(&state->verdict, cJSON_Duplicate(json_get(data, "verdict"), true));
+    state->finished = true;
 }
 
 bool fold_reply(struct job_state *state, cJSON *data)
@@ -99,6 +111,9 @@ bool fold_reply(struct job_state *state, cJSON *data)
     state->last_request_size = (size_t)json_count(data, "weight", 0);
     state->overflows = 0;
     state->must_shrink = false;
+    note_verdict(state, data);
+    if (state->rubric.result == RUBRIC_SATISFIED) /* the verdict was on earlier work */
+        state->rubric.result = RUBRIC_OPEN;
     return true;
 }
 
@@ -169,6 +184,7 @@ bool fold_result(struct job_state *state, cJSON *data)
             json_set(result, shown[i], cJSON_DetachItemFromObjectCaseSensitive(data, shown[i]));
     if (!state_open_call(state, NULL))
         close_turn(state);
+    note_verdict(state, data);
     return false;
 }
 
@@ -216,14 +232,16 @@ static void replace_task(struct job_state *state, const cJSON *data)
         cJSON_Delete(conversation->entries[0]);
         conversation->entries[0] = conversation->entries[--conversation->count];
     }
+    rubric_clear(&state->rubric);
     state->needs_task = false;
     state->rewrites++;
 }
 
 bool fold_message(struct job_state *state, cJSON *data)
 {
-    add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""),
-                json_get(data, "images"));
+    char *text = rubric_add_to_message(json_get(data, "rubric"), json_string(data, "text", ""));
+    add_message(state, json_string(data, "from", "harness"), text, json_get(data, "images"));
+    free(text);
     state->warned_of_repeats |= json_bool(data, "about_repeats", false);
     if (json_get(data, "date"))
         string_set(&state->date, json_string(data, "date", ""));
@@ -235,6 +253,7 @@ bool fold_message(struct job_state *state, cJSON *data)
         return false;
     if (state->needs_task)
         replace_task(state, data);
+    rubric_note_message(&state->rubric, json_get(data, "rubric"), json_string(data, "text", ""));
     state->was_told_of_lost_work = false;
     list_release(&state->dropped_untold);
     cJSON_DeleteItemFromArray(state->pending_messages, 0);

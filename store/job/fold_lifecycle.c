@@ -34,6 +34,7 @@ bool fold_start(struct job_state *state, cJSON *data)
     state->spec.attempt = MAX(state->spec.attempt, 1);
     if (job_spec_user_folder(&state->spec))
         list_add(&state->roots, job_spec_user_folder(&state->spec));
+    rubric_note_message(&state->rubric, state->spec.rubric, or_empty(state->spec.task));
     state_add_task(state);
     return false;
 }
@@ -148,6 +149,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     replace_json(&state->spec.publish, NULL);
     map_release(&state->subagents, NULL);
     string_set(&state->spec.parent, NULL);
+    state->rubric.is_grading = false;
     versions_release(&state->seen); /* /memories/me may belong to another user now */
     replace_json(&state->pending_messages, NULL);
     string_set(&state->spec.out, json_string(data, "out", NULL));

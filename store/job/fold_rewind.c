@@ -71,6 +71,7 @@ bool fold_rewind(struct job_state *state, cJSON *data)
         state->check_status = CHECK_NOT_RUN;
     state->needs_task = json_bool(data, "needs_task", false);
     replace_json(&state->grade, NULL);
+    rubric_restore(&state->rubric, json_get(data, "rubric_state"));
     state->was_rewound = true;
     return false;
 }

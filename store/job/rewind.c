@@ -198,6 +198,8 @@ static void set_earlier_state(cJSON *event, const struct rewinding *r)
     json_set_strings(event, "refused_paths", &then->refused);
     if (then->check_status != CHECK_NOT_RUN)
         json_set_bool(event, "passed", then->check_status == CHECK_PASSING && !r->stale);
+    if (then->rubric.given && !r->point->is_task)
+        json_set(event, "rubric_state", rubric_save(&then->rubric));
     tree_drop(unseen);
 }
 

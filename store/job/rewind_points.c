@@ -1,6 +1,7 @@
 #include "store/job/rewind_points.h"
 
 #include "store/job/conversation.h"
+#include "store/job/rubric.h"
 
 static void drop_from(struct rewind_points *points, int64_t seq)
 {
@@ -28,6 +29,7 @@ static void add_point(struct rewind_points *points, const struct event *event, c
                               .text = xstrdup(json_string(data, is_task ? "task" : "text", "")),
                               .status = points->status,
                               .reason = xstrdup(points->reason)};
+    points->has_rubric = json_get(data, "rubric") || (points->has_rubric && !is_task);
     set_status(points, JOB_RUNNING, NULL);
 }
 
@@ -44,10 +46,15 @@ static bool is_answer(const cJSON *reply)
 /* A fork's log has no "end" events of the original, so replies and checks are read too. */
 static void note_status(struct rewind_points *points, enum event_type type, const cJSON *data)
 {
+    if (type == EVENT_VERDICT)
+        points->has_rubric = rubric_result_of(data) != RUBRIC_SATISFIED;
+    enum job_status if_passed = points->has_rubric ? JOB_RUNNING : JOB_DONE;
     if (type == EVENT_REPLY)
-        set_status(points, is_answer(data) && !points->has_check ? JOB_DONE : JOB_RUNNING, NULL);
+        set_status(points, is_answer(data) && !points->has_check ? if_passed : JOB_RUNNING, NULL);
     else if (type == EVENT_CHECK)
-        set_status(points, json_bool(data, "passed", false) ? JOB_DONE : JOB_RUNNING, NULL);
+        set_status(points, json_bool(data, "passed", false) ? if_passed : JOB_RUNNING, NULL);
+    else if (type == EVENT_VERDICT)
+        set_status(points, if_passed, NULL);
     else if (type == EVENT_END && job_status_is_final(job_status_get(data)))
         set_status(points, job_status_get(data), json_string(data, "reason", NULL));
 }
@@ -85,6 +92,8 @@ void rewind_points_add_parsed(struct rewind_points *points, const struct event *
     } else if (type == EVENT_MESSAGE && entry_is_from_person(data)) {
         add_point(points, event, data);
     } else if (type == EVENT_REWIND) {
+        const cJSON *rubric = json_get(data, "rubric_state");
+        points->has_rubric = rubric && rubric_result_of(rubric) != RUBRIC_SATISFIED;
         drop_from(points, json_count(data, "before", 0));
         set_status(points, job_status_get(data), json_string(data, "reason", NULL));
     } else {

@@ -20,7 +20,7 @@ struct rewind_points {
     size_t count;
     enum job_status status; /* as for a point, after the last event */
     char *reason;
-    bool has_check, has_base, is_preparing;
+    bool has_check, has_rubric, has_base, is_preparing;
 };
 
 /* Call it for each logged event, in order. `points` starts out zeroed. */

@@ -46,6 +46,8 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
     cJSON_Delete(state->grade);
+    cJSON_Delete(state->verdict);
+    rubric_clear(&state->rubric);
     view_release(&state->view);
     state_clear_rounds(state);
     forget_earlier_bases(state);
@@ -151,6 +153,10 @@ static fold_function *fold_of(enum event_type type)
         return fold_secrets;
     case EVENT_CHECK:
         return fold_check;
+    case EVENT_EVALUATION:
+        return fold_evaluation;
+    case EVENT_VERDICT:
+        return fold_verdict;
     case EVENT_GRADE:
         return fold_grade;
     case EVENT_OVERFLOW:

@@ -7,6 +7,7 @@
 #include "overlay/view.h"
 #include "store/job/conversation.h"
 #include "store/job/recovery_state.h"
+#include "store/job/rubric.h"
 #include "store/job/saved_work.h"
 #include "store/job/usage.h"
 #include "store/memory/view.h"
@@ -114,6 +115,7 @@ struct job_state {
     struct tree *handed; /* the parent's changes, as of the last handoff */
     uint32_t handed_number;
     struct usage usage_since_handed;
+    cJSON *verdict; /* a grader's, once it has given one */
 
     struct conversation conversation;
     /* This many entries at the start have been freed, and must be reloaded from the log. */
@@ -134,7 +136,8 @@ struct job_state {
     /* CHECK_NOT_PASSING means that the check failed, or that files have changed since it passed. */
     enum { CHECK_NOT_RUN, CHECK_PASSING, CHECK_NOT_PASSING } check_status;
     struct list check_commands; /* of the last check */
-    cJSON *published;           /* the last "publish" event */
+    struct rubric_state rubric;
+    cJSON *published; /* the last "publish" event */
 
     /* Limits count from the `_before` values, set when a person last gave the job more work. */
     size_t turns, turns_before;

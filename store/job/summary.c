@@ -26,6 +26,8 @@ char *job_fingerprint(const struct job_spec *spec)
         json_print(&all, spec->images);
     if (spec->repos)
         json_print(&all, spec->repos);
+    if (spec->rubric)
+        json_print(&all, spec->rubric);
     trial_describe_work(&all, spec);
     struct hash hash = hash_of(all.data, all.size);
     buf_resize(&all, 0);
@@ -65,10 +67,11 @@ cJSON *result_question(const struct job_state *state)
     if (!streq(json_string(decision, "then", ""), "ask") || state_has_ended(state))
         return NULL;
     cJSON *question = cJSON_CreateObject();
-    char *identity = xformat("%s %lld %lld %u %s %s%s", or_empty(state->spec.parent),
-                             (long long)state->spec.number, (long long)state->spec.attempt,
-                             state_call_number(state, call), json_string(call, "name", ""),
-                             json_string(call, "arguments", ""), json_string(decision, "kind", ""));
+    char *identity = xformat("%s %s%lld %lld %u %s %s%s", or_empty(state->spec.parent),
+                             state->spec.is_grader ? "grader" : "", (long long)state->spec.number,
+                             (long long)state->spec.attempt, state_call_number(state, call),
+                             json_string(call, "name", ""), json_string(call, "arguments", ""),
+                             json_string(decision, "kind", ""));
     struct hash hash = hash_of(identity, strlen(identity));
     struct hash_text id = hash_hex(&hash);
     id.text[24] = '\0';
@@ -318,6 +321,7 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     list_sort(&left_out);
     json_set_string(result, "answer", state->answer);
     json_set(result, "check", checks_result(state));
+    rubric_add_to_result(&state->rubric, result);
     json_set_strings(result, "changed", &changed);
     json_set_strings(result, "left_out", &left_out);
     if (saved.count)

@@ -144,7 +144,9 @@ static void add_event(void *context, const struct event *event)
         add_message(w, event, data);
     else if (event->type == EVENT_REWIND)
         add_rewind(w, data, event->time);
-    else if (event->type == EVENT_NEXT || (event->type == EVENT_RECOVERY && json_get(data, "text")))
+    else if (event->type == EVENT_NEXT ||
+             ((event->type == EVENT_RECOVERY || event->type == EVENT_VERDICT) &&
+              json_get(data, "text")))
         add_step(w, "system", json_string(data, "text", ""), event->time);
     else if (event->type == EVENT_COMPACT)
         add_step(w, "system",

@@ -176,3 +176,15 @@ def test_a_rewind_dims_what_it_undid_and_updates_the_diff(site, page):
     assert page.texts(".undone :is(.text, .said)") == ["Add b.", "Second."]
     page.click("Changes")
     page.find(".changes", "1 file changed")
+
+
+def test_a_rubric_and_its_verdict_are_shown(site, page):
+    met = call("verdict", result="satisfied", explanation=MARKUP)
+    site.reins.model.script = ["Done.", met]
+    site.ann.submit(rubric={"text": "- It is done."})
+    page.go("jobs/job")
+    page.find(".message", "Rubric")
+    page.find(".verdict", "Verdict 1: The rubric is met.")
+    assert page.texts(".verdict .text") == [MARKUP]
+    page.click("See the grader's work", ".verdict a")
+    page.find(".message", "Grade an agent's work.")

@@ -15,10 +15,23 @@ const VERDICTS = {
   plan: ["Plan accepted", "Changes requested"],
 };
 
-/** @param {string} label @param {{text: string, images?: MessageImage[]}} content */
-export function message(label, {text, images}, style = "") {
+/** @type {Record<string, string>} */
+const RUBRIC_RESULTS = {
+  satisfied: "The rubric is met.",
+  needs_revision: "The work needs revision.",
+  max_iterations_reached: "The rubric is not met, and no iterations are left.",
+  failed: "The work could not be graded.",
+  interrupted: "Grading was interrupted.",
+  postponed: "Grading is postponed.",
+};
+
+/**
+ * @param {string} label
+ * @param {{text: string, images?: MessageImage[], rubric?: Rubric}} content
+ */
+export function message(label, {text, images, rubric}, style = "") {
   return h("div", `message ${style}`, h("div", "label", label), h("div", "text", text),
-    images && gallery(images));
+    images && gallery(images), rubric && foldedNote("", "Rubric", rubric.text));
 }
 
 /** @param {string} style @param {...Child} content */
@@ -62,6 +75,15 @@ function answerEntry({kind, approved, by, reason}) {
   return kind && reason ? message(verdict, {text: reason}) : note("", `${verdict}.`);
 }
 
+/** @param {EventData["verdict"]} verdict */
+function verdictEntry({result, explanation, iteration, job}) {
+  return h("div", "message verdict",
+    note(result === "satisfied" ? "good" : "bad",
+      `Verdict ${iteration + 1}: ${RUBRIC_RESULTS[result] ?? result} `,
+      job && h("a", {href: jobLink(jobOfKey(job))}, "See the grader's work")),
+    h("div", "text", explanation));
+}
+
 /** @param {EventData["rewind"]} rewind */
 function rewindEntry({text, by, files = [], conflicts = []}) {
   const names = (/** @type {string[]} */ paths) => oneLine(paths.join(", "), 500);
@@ -78,7 +100,7 @@ export function entryOf({type, data}) {
   switch (type) {
     case "start":
       return () => message((data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task",
-               {text: data.task, images: data.images});
+               {text: data.task, images: data.images, rubric: data.rubric});
     case "base": {
       const lines = [...(data.warnings ?? [])];
       if (data.withheld?.length)
@@ -96,6 +118,10 @@ export function entryOf({type, data}) {
     case "check":
       return () => foldedNote(
                data.passed ? "good" : "bad", oneLine(data.text.split("\n", 1)[0]), data.text);
+    case "evaluation":
+      return data.ongoing ? null : () => note("", "A grader judges the work by the rubric.");
+    case "verdict":
+      return () => verdictEntry(data);
     case "warning":
     case "overflow":
       return () => note("warn", data.text ?? "The provider refused the request as too long.");

@@ -5,6 +5,7 @@
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
+#include "actors/job/rubric/grader.h"
 #include "actors/tools/background.h"
 #include "actors/tools/images.h"
 #include "store/memory/scope.h"
@@ -186,6 +187,8 @@ void tool_calls_step(struct job *job)
         client_calls_step_asked(job, &call);
     else if (!call.kind)
         refuse(job, &call);
+    else if (call.kind == &verdict_tool)
+        grader_take_call(job, &call);
     else if (!refuse_for_plan_mode(job, &call) && !client_calls_ask(job, &call))
         step_with_policy(job, &call);
     job->calls.first_may_have_started = false;

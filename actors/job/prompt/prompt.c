@@ -10,6 +10,7 @@
 EMBED(embedded_system_prompt, "actors/job/prompt/system_prompt.md");
 EMBED(embedded_no_project_prompt, "actors/job/prompt/no_project_prompt.md");
 EMBED(embedded_tools_prompt, "actors/job/prompt/tools_prompt.md");
+EMBED(embedded_grader_prompt, "actors/job/prompt/grader_prompt.md");
 
 int prompt_read_sources(void *body, const atomic_bool *cancelled, struct error *err)
 {
@@ -133,7 +134,10 @@ static void write_system(cJSON *prompt, const struct agent_config *agent,
 {
     struct buf system = {0};
     struct date today = environment_today();
-    add_opening(&system, agent, state);
+    if (state->spec.is_grader)
+        buf_puts(&system, embedded_grader_prompt);
+    else
+        add_opening(&system, agent, state);
     if (*agent->prompt)
         buf_printf(&system, "\n%s\n", agent->prompt);
     add_users_instructions(&system, &state->spec);

@@ -10,13 +10,15 @@ static uint32_t count_of(const struct job *job)
 
 static void start_try(struct job *job, uint32_t number, bool cancels)
 {
+    char *task = rubric_add_to_message(job->state.rubric.given, or_empty(job->state.spec.task));
     struct subagent_request request = {.number = number,
                                        .known_as = number,
-                                       .task = or_empty(job->state.spec.task),
+                                       .task = task,
                                        .group_size = count_of(job),
                                        .is_try = true,
                                        .cancels = cancels};
     subagents_start(job, &request);
+    free(task);
 }
 
 static const struct subagent *first_with(const struct job *job, enum job_status status)

@@ -55,6 +55,7 @@ void handoff_return_work(struct job *job)
     const struct job_state *state = &job->state;
     view_release(&handoff->view);
     handoff->is_ungradable = state->is_ungradable;
+    handoff->ended_by_budget = state->ended_by_budget;
     handoff->has_begun = state->handed_number == handoff->number;
     if (!handoff->has_begun)
         return;
@@ -69,6 +70,7 @@ void handoff_return_work(struct job *job)
     handoff->usage = state->usage_since_handed;
     handoff->answer = xstrdup(state->answer);
     handoff->question = result_question(state);
+    handoff->verdict = cJSON_Duplicate(state->verdict, true);
 }
 
 void handoff_free(struct subagent_handoff *handoff)
@@ -80,6 +82,7 @@ void handoff_free(struct subagent_handoff *handoff)
     cJSON_Delete(handoff->approval);
     cJSON_Delete(handoff->question);
     cJSON_Delete(handoff->saved);
+    cJSON_Delete(handoff->verdict);
     view_release(&handoff->view);
     view_release(&handoff->began);
     list_release(&handoff->left_out);

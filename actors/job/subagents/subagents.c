@@ -58,6 +58,11 @@ static struct job_spec *spec_for(const struct job *job, const struct subagent_re
     trial_keep_only_vm(spec);
     cJSON_Delete(spec->settings);
     spec->settings = NULL;
+    cJSON_Delete(spec->rubric);
+    spec->rubric = NULL;
+    spec->is_grader = request->is_grader;
+    if (request->is_grader)
+        string_set(&spec->instructions, NULL);
     string_set(&spec->task, request->task);
     if (!request->is_try) {
         cJSON_Delete(spec->images);
@@ -90,7 +95,7 @@ static struct subagent_handoff *handoff_for(const struct job *job,
                                   .approval = cJSON_Duplicate(job->state.answer_to_relay, true),
                                   .usd = spending_usd_left(job) / (double)request->group_size,
                                   .needs_prices = spending_needs_prices(job),
-                                  .is_in_plan_mode = plan_mode_is_on(job),
+                                  .is_in_plan_mode = plan_mode_is_on(job) && !request->is_grader,
                                   .cancels = request->cancels};
     if (request->number != request->known_as)
         handoff->follow_up = xstrdup(request->task);
@@ -99,17 +104,23 @@ static struct subagent_handoff *handoff_for(const struct job *job,
     return handoff;
 }
 
+static char *key_for(const struct job *job, const struct subagent_request *request)
+{
+    int64_t attempt = job->state.spec.attempt;
+    if (request->is_grader)
+        return job_key_for_grader(job->request->key, attempt, request->known_as);
+    return job_key_for_subagent(job->request->key, attempt, request->is_try, request->known_as);
+}
+
 void subagents_start(struct job *job, const struct subagent_request *request)
 {
     struct subagent *subagent = NEW(struct subagent);
     struct job_request *run = NEW(struct job_request);
-    *subagent =
-        (struct subagent){.number = request->number,
-                          .known_as = request->known_as,
-                          .is_try = request->is_try,
-                          .key = job_key_for_subagent(job->request->key, job->state.spec.attempt,
-                                                      request->is_try, request->known_as),
-                          .actor = job_spawn(&job->actor, job->services)};
+    *subagent = (struct subagent){.number = request->number,
+                                  .known_as = request->known_as,
+                                  .is_try = request->is_try,
+                                  .key = key_for(job, request),
+                                  .actor = job_spawn(&job->actor, job->services)};
     *run = (struct job_request){.key = xstrdup(subagent->key),
                                 .options = {.parks_on_bad_config = true},
                                 .budget = job->request->budget,

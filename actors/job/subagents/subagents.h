@@ -30,7 +30,7 @@ struct subagent_request {
     const char *task;
     const char *agent; /* NULL for the parent's */
     size_t group_size; /* how many subagents share what is left of the parent's money */
-    bool is_try;
+    bool is_try, is_grader;
     bool cancels; /* it is opened only to be cancelled */
 };
 

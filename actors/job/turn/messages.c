@@ -19,6 +19,8 @@ void messages_deliver_from_person(struct job *job)
     json_set_string(message, "text", json_string(steer, "text", ""));
     if (json_get(steer, "images"))
         json_set(message, "images", cJSON_Duplicate(json_get(steer, "images"), true));
+    if (json_get(steer, "rubric"))
+        json_set(message, "rubric", cJSON_Duplicate(json_get(steer, "rubric"), true));
     job_record(job, EVENT_MESSAGE, message);
 }
 

@@ -87,9 +87,8 @@ static bool is_call_as_text(const char *text, const cJSON *tools)
     return json && is_json_call(json, (size_t)(end - json), tools);
 }
 
-/* Returns the text after the reasoning. Some servers leave the reasoning in the text, and some of
- * those omit its opening tag. */
-static const char *after_reasoning(const char *text)
+/* Some servers omit the opening tag. */
+const char *non_answer_skip_reasoning(const char *text)
 {
     static const char *const tags[] = {"</think>", "</thinking>"};
     const char *after = text;
@@ -128,7 +127,8 @@ char *non_answer_cause(const cJSON *reply, const cJSON *tools)
     }
     char *cause = NULL;
     if (!is_settled)
-        cause = cause_of(after_reasoning(buf_text(&text)), json_string(reply, "stop", ""), tools);
+        cause = cause_of(non_answer_skip_reasoning(buf_text(&text)), json_string(reply, "stop", ""),
+                         tools);
     if (!is_settled && !cause && only_commentary)
         cause = xstrdup("it was a remark on work in progress, with no tool call");
     buf_release(&text);

@@ -4,6 +4,7 @@
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
+#include "actors/job/rubric/grader.h"
 #include "actors/job/trial/solver.h"
 #include "actors/job/turn/messages.h"
 #include "actors/job/turn/model_choice.h"
@@ -322,9 +323,10 @@ static void record_summary(struct job *job, const cJSON *reply)
 /* Takes ownership of `reply`. */
 static void record_reply(struct job *job, cJSON *reply, size_t request_size)
 {
+    char *cause = job->state.spec.is_grader ? grader_read_reply(job, reply)
+                                            : non_answer_cause(reply, job->agent.tools);
     /* A replay's script would have nothing else to say if it were asked again. */
-    char *cause = is_replay(job) ? NULL : non_answer_cause(reply, job->agent.tools);
-    if (cause)
+    if (cause && !is_replay(job))
         json_set_string(reply, "non_answer", cause);
     json_set_number(reply, "weight", (double)request_size);
     json_set_number(reply, "window", (double)model_config_parse(model_of(job)).context);
