@@ -73,6 +73,38 @@ static int wrong_type(struct walk *walk, const char *wanted, const cJSON *value)
     return -1;
 }
 
+/* Returns the one value that a choice allows for an object's "type", or NULL. */
+static const char *tag_of(const cJSON *schema)
+{
+    const cJSON *values = json_get(json_get(json_get(schema, "properties"), "type"), "enum");
+    return cJSON_GetArraySize(values) == 1 ? cJSON_GetStringValue(values->child) : NULL;
+}
+
+static int check_tagged(struct walk *walk, const cJSON *choices, const cJSON *value)
+{
+    struct list tags = {0};
+    const char *tag = json_string(value, "type", NULL);
+    const cJSON *choice, *untagged = NULL;
+    cJSON_ArrayForEach(choice, choices) {
+        const char *own = tag_of(resolve(walk, choice));
+        if (own && streq(own, tag))
+            break;
+        if (own)
+            list_add(&tags, own);
+        else if (!untagged && has_type(resolve(walk, choice), value))
+            untagged = choice;
+    }
+    int result;
+    if (choice || untagged)
+        result = check(walk, choice ? choice : untagged, value);
+    else if (tag)
+        result = schema_unknown(walk->err, "type", tag, &tags);
+    else
+        result = error_set(walk->err, ERR_USAGE, "Add it.", "\"type\" is missing");
+    list_release(&tags);
+    return result;
+}
+
 static int check_any_of(struct walk *walk, const cJSON *choices, const cJSON *value)
 {
     struct buf wanted = {0};
@@ -83,7 +115,13 @@ static int check_any_of(struct walk *walk, const cJSON *choices, const cJSON *va
         buf_printf(&wanted, "%s%s", wanted.size ? " or " : "",
                    json_string(resolve(walk, choice), "type", ""));
     }
-    int result = choice ? check(walk, choice, value) : wrong_type(walk, buf_text(&wanted), value);
+    int result;
+    if (!choice)
+        result = wrong_type(walk, buf_text(&wanted), value);
+    else if (cJSON_IsObject(value) && tag_of(resolve(walk, choice)))
+        result = check_tagged(walk, choices, value);
+    else
+        result = check(walk, choice, value);
     buf_release(&wanted);
     return result;
 }
@@ -130,6 +168,9 @@ static int check_array(struct walk *walk, const cJSON *schema, const cJSON *valu
 {
     if (cJSON_GetArraySize(value) < json_count(schema, "minItems", 0))
         return error_set(walk->err, ERR_USAGE, "Add an item.", "the list is empty");
+    if (cJSON_GetArraySize(value) > json_count(schema, "maxItems", INT32_MAX))
+        return error_set(walk->err, ERR_USAGE, "Leave some out.", "it has more than %lld items",
+                         (long long)json_count(schema, "maxItems", 0));
     size_t mark = walk->path.size, index = 0;
     const cJSON *item;
     cJSON_ArrayForEach(item, value) {
@@ -145,6 +186,10 @@ static int check_string(struct walk *walk, const cJSON *schema, const char *text
 {
     if ((int64_t)strlen(text) < json_count(schema, "minLength", 0))
         return error_set(walk->err, ERR_USAGE, "Give it a value.", "it is empty");
+    if (json_get(schema, "maxLength") &&
+        (int64_t)utf8_length(text) > json_count(schema, "maxLength", 0))
+        return error_set(walk->err, ERR_USAGE, "Shorten it.", "it is longer than %lld characters",
+                         (long long)json_count(schema, "maxLength", 0));
     struct list choices = {0};
     json_strings(json_get(schema, "enum"), &choices);
     int result = 0;
@@ -176,6 +221,9 @@ static int check(struct walk *walk, const cJSON *schema, const cJSON *value)
     schema = resolve(walk, schema);
     if (!cJSON_IsObject(schema))
         return 0;
+    if (json_string(schema, "unsupported", NULL))
+        return error_set(walk->err, ERR_USAGE, json_string(schema, "unsupported", NULL),
+                         "%s is not supported", or_default(tag_of(schema), "this"));
     if (json_get(schema, "anyOf"))
         return check_any_of(walk, json_get(schema, "anyOf"), value);
     if (!has_type(schema, value))
@@ -189,10 +237,10 @@ static int check(struct walk *walk, const cJSON *schema, const cJSON *value)
     return cJSON_IsNumber(value) ? check_number(walk, schema, value->valuedouble) : 0;
 }
 
-static int check_root(const cJSON *schema, const cJSON *value, double max_number, struct error *err)
+static int check_root(const cJSON *definitions, const cJSON *schema, const cJSON *value,
+                      double max_number, struct error *err)
 {
-    struct walk walk = {
-        .definitions = json_get(schema, "$defs"), .max_number = max_number, .err = err};
+    struct walk walk = {.definitions = definitions, .max_number = max_number, .err = err};
     int result = check(&walk, schema, value);
     if (result < 0 && walk.path.size)
         error_context(err, "%s", walk.path.data);
@@ -202,10 +250,16 @@ static int check_root(const cJSON *schema, const cJSON *value, double max_number
 
 int schema_check(const cJSON *schema, const cJSON *value, struct error *err)
 {
-    return check_root(schema, value, 1e18, err);
+    return check_root(json_get(schema, "$defs"), schema, value, 1e18, err);
 }
 
 int schema_check_arguments(const cJSON *schema, const cJSON *value, struct error *err)
 {
-    return check_root(schema, value, DBL_MAX, err);
+    return check_root(json_get(schema, "$defs"), schema, value, DBL_MAX, err);
+}
+
+int schema_check_named(const cJSON *definitions, const char *name, const cJSON *value,
+                       struct error *err)
+{
+    return check_root(definitions, json_get(definitions, name), value, 1e18, err);
 }

@@ -33,6 +33,14 @@ bool utf8_valid(const char *bytes, size_t size)
     return true;
 }
 
+size_t utf8_length(const char *text)
+{
+    size_t length = 0;
+    for (; *text; text++)
+        length += (*text & 0xc0) != 0x80;
+    return length;
+}
+
 size_t utf8_floor(const char *bytes, size_t offset)
 {
     for (int back = 0; back < 3 && offset && ((uint8_t)bytes[offset] & 0xc0) == 0x80; back++)

@@ -5,6 +5,8 @@
 /* Returns the size in bytes of the character at `at`, or 0 if it is not valid UTF-8. */
 size_t utf8_size(const char *at, size_t left);
 bool utf8_valid(const char *bytes, size_t size);
+/* Counts the characters of valid text. */
+size_t utf8_length(const char *text);
 /* Returns the offset of the character boundary at or before `offset`. */
 size_t utf8_floor(const char *bytes, size_t offset);
 /* Turns text with a byte-order mark, in UTF-8 or UTF-16 as Windows saves it, into plain UTF-8. */

@@ -53,6 +53,7 @@ static const struct field {
     FIELD(env, FIELD_JSON),
     FIELD(publish, FIELD_JSON),
     FIELD(settings, FIELD_JSON),
+    FIELD(definition, FIELD_JSON),
     FIELD(trial, FIELD_JSON),
     FIELD(tries, FIELD_COUNT),
     FIELD(attempt, FIELD_COUNT),

@@ -6,7 +6,7 @@
 #include "base/json.h"
 
 struct job_spec {
-    char *task;
+    char *task;         /* NULL in a job that waits for its first message */
     cJSON *images;      /* of the task; see store/job/conversation.h */
     cJSON *rubric;      /* of the task; see store/job/rubric.h */
     char *instructions; /* the user's own, for the system prompt */
@@ -15,10 +15,11 @@ struct job_spec {
     char *model;        /* its name in the config */
     char *model_name;   /* its name at the provider */
     char *effort;
-    double usd;      /* the user's spending limit, or 0 */
-    cJSON *settings; /* see store/job/settings.h */
-    cJSON *trial;    /* see store/job/trial.h */
-    int64_t tries;   /* how many attempts run side by side; 0 and 1 both mean one */
+    double usd;        /* the user's spending limit, or 0 */
+    cJSON *settings;   /* see store/job/settings.h */
+    cJSON *definition; /* see config/definition.h */
+    cJSON *trial;      /* see store/job/trial.h */
+    int64_t tries;     /* how many attempts run side by side; 0 and 1 both mean one */
 
     /* The project is a folder, one or several repositories, or an upload. */
     char *folder;        /* on this machine; stored as "project" */

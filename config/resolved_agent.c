@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "config/agent_graph.h"
+#include "config/definition.h"
 #include "config/grader_agent.h"
 #include "config/task_sandbox.h"
 #include "config/tool_kinds.h"
@@ -327,16 +328,20 @@ static void keep_only_shell(cJSON *resolved)
     json_set(resolved, "tools", json_parse_text("[{\"name\": \"bash\", \"kind\": \"bash\"}]"));
 }
 
-static cJSON *resolve(const struct config *config, const struct job_spec *spec, struct error *err)
+void agent_config_list_tools(const cJSON *entry, struct list *tools)
 {
-    const cJSON *agent, *name;
-    if (find_agent(config, spec, &agent, err) < 0)
-        return NULL;
+    const cJSON *name;
+    cJSON_ArrayForEach(name, json_get(entry, "tools"))
+        list_add_once(tools, name->valuestring);
+    for (size_t i = 0; !json_get(entry, "tools") && i < COUNT(default_tools); i++)
+        list_add(tools, default_tools[i]);
+}
+
+static cJSON *resolve_entry(const struct config *config, const struct job_spec *spec,
+                            const cJSON *agent, struct error *err)
+{
     struct list tools = {0};
-    cJSON_ArrayForEach(name, json_get(agent, "tools"))
-        list_add_once(&tools, name->valuestring);
-    for (size_t i = 0; !json_get(agent, "tools") && i < COUNT(default_tools); i++)
-        list_add(&tools, default_tools[i]);
+    agent_config_list_tools(agent, &tools);
     cJSON *resolved = copy_or_empty(agent);
     json_set_string(resolved, "name", job_spec_agent(spec));
     json_set(resolved, "tools", cJSON_CreateArray());
@@ -364,6 +369,21 @@ static cJSON *resolve(const struct config *config, const struct job_spec *spec, 
     }
     cJSON_Delete(resolved);
     return NULL;
+}
+
+static cJSON *resolve(const struct config *config, const struct job_spec *spec, struct error *err)
+{
+    const cJSON *agent;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    if (!spec->definition)
+        return resolve_entry(config, spec, agent, err);
+    cJSON *defined = definition_make_agent(spec->definition, agent);
+    cJSON *resolved = resolve_entry(config, spec, defined, err);
+    if (resolved)
+        definition_apply(spec->definition, resolved);
+    cJSON_Delete(defined);
+    return resolved;
 }
 
 static struct agent_limits parse_limits(const cJSON *limits)

@@ -44,6 +44,8 @@ const cJSON *agent_config_vm(const struct agent_config *agent, const char *vm_na
 /* Returns the name of the VM that a tool runs on. */
 const char *agent_config_vm_of_tool(const struct agent_config *agent, const cJSON *tool);
 
+/* Adds the names of the tools of an entry of "agents", which may be NULL. */
+void agent_config_list_tools(const cJSON *entry, struct list *tools);
 /* Whether the spec's agent, or one that it hands over to, has a workspace. */
 bool agent_config_needs_workspace(const struct config *config, const struct job_spec *spec);
 /* Returns the config's name for the model that the spec would use. */

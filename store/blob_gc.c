@@ -200,7 +200,7 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
                  "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE
                  ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ","
                  " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE ") UNION ALL "
-                 "SELECT record FROM vms",
+                 "SELECT record FROM vms UNION ALL SELECT data FROM objects",
                  NULL, mark_row, &collector);
     database_run(writing,
                  "SELECT hash FROM memory_versions"

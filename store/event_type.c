@@ -21,3 +21,8 @@ bool event_type_is_logged(enum event_type type)
 {
     return type < EVENT_TEXT;
 }
+
+bool event_type_ends_request(enum event_type type)
+{
+    return type == EVENT_REPLY || type == EVENT_SPEND || type == EVENT_COMPACT || type == EVENT_END;
+}

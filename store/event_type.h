@@ -11,6 +11,8 @@ enum event_type {
     EVENT_REBASE,          /* the job is to continue on a newer snapshot */
     EVENT_STEER,           /* a message has arrived, and waits for the turn to end */
     EVENT_MESSAGE,         /* a message joins the conversation */
+    EVENT_CLIENT,          /* a front end's record of what its client did; the job ignores it */
+    EVENT_REQUEST,         /* the model is asked; see actors/job/defined_agent.h */
     EVENT_REPLY,           /* the model's turn */
     EVENT_SPEND,           /* the cost of a request that gave no reply */
     EVENT_DECISION,        /* the policy's decision on a call */
@@ -65,8 +67,8 @@ enum event_type {
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
         [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
         [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_GRADE] = "grade",                      \
-        [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict",                            \
-        [EVENT_UNKNOWN] = "unknown",                                                               \
+        [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict", [EVENT_CLIENT] = "client", \
+        [EVENT_REQUEST] = "request", [EVENT_UNKNOWN] = "unknown",                                  \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"
@@ -85,3 +87,5 @@ const char *event_type_name(enum event_type type);
 /* `name` may be NULL. */
 enum event_type event_type_parse(const char *name);
 bool event_type_is_logged(enum event_type type);
+/* Whether such an event ends what a "request" event has begun. */
+bool event_type_ends_request(enum event_type type);

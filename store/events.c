@@ -294,6 +294,24 @@ int store_some_events(struct store *store, const char *key, int64_t after, size_
     return finish_reading(reading, &reader, key, err);
 }
 
+static void read_seq(void *seq, const struct value *row)
+{
+    *(int64_t *)seq = row[0].integer;
+}
+
+int store_find_last_event(struct store *store, const char *key, enum event_type type, int64_t *seq,
+                          struct error *err)
+{
+    int64_t last = *seq;
+    *seq = 0;
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 "SELECT seq FROM events WHERE job = $1 AND seq <= $2 AND type = $3"
+                 " ORDER BY seq DESC LIMIT 1",
+                 VALUES(TEXT(key), INTEGER(last), TEXT(event_type_name(type))), read_seq, seq);
+    return database_end(reading);
+}
+
 static void read_summary(void *jobs, const struct value *row)
 {
     cJSON *summary = json_parse_text(row[2].bytes);
@@ -392,6 +410,7 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_send(writing, "DELETE FROM results WHERE job = $1", VALUES(TEXT(key)));
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_send(writing, "DELETE FROM objects WHERE job = $1", VALUES(TEXT(key)));
     store_memory_forget_calls(writing, key);
     /* A batch goes with its last job, unless a later run must know its limit or its cost. */
     database_run(writing,

@@ -75,6 +75,10 @@ int store_events(struct store *store, const char *key, int64_t after, event_func
 int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
                       event_function *each, void *context, struct error *err);
 
+/* Sets *seq to that of the last event of this type up to *seq, or to 0. */
+int store_find_last_event(struct store *store, const char *key, enum event_type type, int64_t *seq,
+                          struct error *err);
+
 /* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key".
  * Subagents are left out. */
 int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err);

@@ -18,31 +18,68 @@ static cJSON *describe_message(enum inbox_type type, const char *text)
     return data;
 }
 
-int store_inbox_after(struct store *store, const char *user, const char *key,
-                      enum inbox_type first_type, const char *first_text, enum inbox_type type,
-                      const char *text, int64_t *id, struct error *err)
+/* Returns the message's id. */
+static int64_t insert(struct store *store, struct connection *writing, const char *user,
+                      const char *key, enum inbox_type type, const char *text)
 {
-    static const char insert[] =
-        "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id";
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (first_text)
-        database_run(writing, insert,
-                     VALUES(TEXT(key), TEXT(inbox_type_name(first_type)), TEXT(first_text)),
-                     read_id, id);
-    database_run(writing, insert, VALUES(TEXT(key), TEXT(inbox_type_name(type)), TEXT(text)),
-                 read_id, id);
-    char *root = job_key_root(key);
-    database_run(writing,
-                 "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
-                 " AND (due IS NULL OR due > $2)",
-                 VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
-    free(root);
+    int64_t id = 0;
+    database_run(writing, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id",
+                 VALUES(TEXT(key), TEXT(inbox_type_name(type)), TEXT(text)), read_id, &id);
     if (type == INBOX_SEND || type == INBOX_SEND_IMAGES)
         audit_write(store, writing, key, user, "message", describe_message(type, text));
     else if (type == INBOX_CANCEL || type == INBOX_RESUME || type == INBOX_COMPACT)
         audit_write(store, writing, key, user, inbox_type_name(type), NULL);
     else if (type == INBOX_MODEL)
         audit_write(store, writing, key, user, "model", audit_data("model", text, NULL));
+    return id;
+}
+
+static void queue_job(struct connection *writing, const char *key)
+{
+    char *root = job_key_root(key);
+    database_run(writing,
+                 "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
+                 " AND (due IS NULL OR due > $2)",
+                 VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
+    free(root);
+}
+
+void inbox_batch_add(struct inbox_batch *batch, enum inbox_type type, const char *text)
+{
+    *PUSH(batch->items, batch->count) = (struct inbox_item){type, xstrdup(text)};
+}
+
+void inbox_batch_add_json(struct inbox_batch *batch, enum inbox_type type, const cJSON *value)
+{
+    *PUSH(batch->items, batch->count) = (struct inbox_item){type, json_text(value)};
+}
+
+void inbox_batch_release(struct inbox_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        free(batch->items[i].text);
+    free(batch->items);
+    *batch = (struct inbox_batch){0};
+}
+
+void store_inbox_write(struct store *store, struct connection *writing, const char *user,
+                       const char *key, const struct inbox_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        insert(store, writing, user, key, batch->items[i].type, batch->items[i].text);
+    if (batch->count)
+        queue_job(writing, key);
+}
+
+int store_inbox_after(struct store *store, const char *user, const char *key,
+                      enum inbox_type first_type, const char *first_text, enum inbox_type type,
+                      const char *text, int64_t *id, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    if (first_text)
+        insert(store, writing, user, key, first_type, first_text);
+    *id = insert(store, writing, user, key, type, text);
+    queue_job(writing, key);
     return database_end(writing);
 }
 
@@ -87,5 +124,13 @@ int store_inbox_list(struct store *store, const char *key, cJSON *messages, stru
             database_run(reading, "SELECT id, job, type, text FROM mail WHERE job = $1 ORDER BY id",
                          VALUES(TEXT(keys.items[i])), read_inbox, messages);
     list_release(&keys);
+    return database_end(reading);
+}
+
+int store_inbox_types(struct store *store, const char *key, struct list *types, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT DISTINCT type FROM mail WHERE job = $1", VALUES(TEXT(key)),
+                 read_key, types);
     return database_end(reading);
 }

@@ -22,6 +22,7 @@ enum inbox_type {
     INBOX_MODEL,       /* its text is the name of the model to continue with */
     INBOX_COMPACT,     /* its text says what the summary should keep, and may be empty */
     INBOX_REGRADE,     /* its text is a spec, whose grader the trial is to take */
+    INBOX_CLIENT,      /* its text is the data of a "client" event */
     INBOX_UNKNOWN,
 };
 

@@ -16,6 +16,7 @@
 
 EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
+EMBED(embedded_third_schema, "store/db/schema_3.sql");
 EMBED(embedded_postgres_schema, "store/db/schema_postgres.sql");
 EMBED(embedded_second_sqlite_schema, "store/db/schema_2_sqlite.sql");
 EMBED(embedded_second_postgres_schema, "store/db/schema_2_postgres.sql");
@@ -26,6 +27,7 @@ static const struct migration {
 } migrations[] = {
     {embedded_first_schema, "", embedded_postgres_schema},
     {embedded_second_schema, embedded_second_sqlite_schema, embedded_second_postgres_schema},
+    {embedded_third_schema, "", ""},
 };
 
 static struct database *open_database(const char *location, struct error *err)

@@ -101,6 +101,16 @@ test-acp: $(BUILD)/reins $(BUILD)/acp/installed
 	$(WITH_REINS) tests/support/in-memory $(BUILD)/acp/bin/python -m pytest -n $(WORKERS) tests/acp \
 		$(PYTEST_FLAGS)
 
+$(BUILD)/managed/installed: tests/managed/requirements.txt | packages-test
+	$(PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+.PHONY: test-managed
+test-managed: $(BUILD)/reins $(BUILD)/managed/installed
+	$(WITH_REINS) tests/support/in-memory $(BUILD)/managed/bin/python -m pytest -n $(WORKERS) \
+		tests/managed $(PYTEST_FLAGS)
+
 HARBOR_PYTHON ?= python3.12
 $(BUILD)/harbor/installed: tests/harbor/requirements.txt | packages-test
 	$(HARBOR_PYTHON) -m venv $(@D)

@@ -175,6 +175,7 @@ void finish_record_end(struct job *job)
         json_set_bool(end, "ungraded", true);
     if (finish->cancel_message)
         json_set_number(end, "mail", (double)finish->cancel_message);
+    defined_agent_describe_end(job, end);
     if (!ends_as_before)
         publish_step_name_webhooks(job, end);
     job_record(job, EVENT_END, end);

@@ -64,6 +64,8 @@ static void record_change(struct job *job, enum inbox_type type, const char *tex
         requested_compaction_record(job, text);
     else if (type == INBOX_REGRADE)
         grading_record_grader(job, text);
+    else if (type == INBOX_CLIENT)
+        job_record(job, EVENT_CLIENT, json_parse_text(text));
 }
 
 static void handle(struct job *job, const cJSON *message)
@@ -88,6 +90,7 @@ static void handle(struct job *job, const cJSON *message)
     case INBOX_MODEL:
     case INBOX_COMPACT:
     case INBOX_REGRADE:
+    case INBOX_CLIENT:
         record_change(job, inbox_type_of(message), text_of(message));
         break;
     case INBOX_ATTACH:
@@ -143,6 +146,19 @@ bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopen
         job_log_mark_inbox_done(job, json_count(message, "id", 0));
     }
     return false;
+}
+
+bool inbox_handle_for_parked_job(struct job *job, const cJSON *inbox)
+{
+    const cJSON *message;
+    cJSON_ArrayForEach(message, inbox) {
+        enum inbox_type type = inbox_type_of(message);
+        if (type != INBOX_CLIENT && type != INBOX_USD && type != INBOX_SETTINGS)
+            return false;
+        record_change(job, type, text_of(message));
+        job_log_mark_inbox_done(job, json_count(message, "id", 0));
+    }
+    return true;
 }
 
 struct job_spec *inbox_retry_spec(const cJSON *inbox)

@@ -16,3 +16,5 @@ void inbox_on_message(void *self, struct message *note);
 bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopens);
 /* Returns the spec of a message that asks for a new attempt, or NULL. The caller frees it. */
 struct job_spec *inbox_retry_spec(const cJSON *inbox);
+/* Handles the first messages, as far as they need no running job. Returns true if none is left. */
+bool inbox_handle_for_parked_job(struct job *job, const cJSON *inbox);

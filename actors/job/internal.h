@@ -6,6 +6,7 @@
 #include "actors/job/calls/tool_calls.h"
 #include "actors/job/calls/tool_servers.h"
 #include "actors/job/calls/vm_file_calls.h"
+#include "actors/job/defined_agent.h"
 #include "actors/job/finish.h"
 #include "actors/job/job.h"
 #include "actors/job/job_log.h"

@@ -27,6 +27,7 @@ static bool take_step(struct job *job, const struct job_facts *facts)
     case NEXT_WAIT:
         return false;
     case NEXT_COMMIT:
+        defined_agent_before_commit(job);
         job_log_commit(job);
         prepare_during_commit(job);
         break;

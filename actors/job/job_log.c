@@ -9,8 +9,9 @@
 /* Only fields with prose are redacted, since paths and hashes must stay as they are. */
 static void redact_fields(cJSON *data)
 {
-    static const char *const prose[] = {"text",   "arguments", "reason",  "task",
-                                        "system", "plan",      "trouble", "explanation"};
+    static const char *const prose[] = {
+        "text",   "arguments",   "reason",  "task",         "system", "plan", "trouble",
+        "prompt", "description", "content", "deny_message", "title",  "data", "explanation"};
     cJSON *member;
     cJSON_ArrayForEach(member, data) {
         for (size_t i = 0; cJSON_IsString(member) && i < COUNT(prose); i++)

@@ -169,8 +169,10 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
     const struct job_request *request = job->request;
     struct job_spec *retry_spec = inbox_retry_spec(inbox);
     bool resumes = job->state.ended_by_budget && request->options.resumes_after_budget;
+    double usd = job->state.spec.usd;
     bool has_more_work =
         inbox_handle_for_ended_job(job, inbox, retry_spec || resumes) || handoff_has_new_work(job);
+    resumes |= job->state.ended_by_usd && job->state.spec.usd != usd;
     if (retry_spec)
         record_start(job, retry_spec);
     else if (list_has(&request->retry, job_status_name(job->state.status)))
@@ -184,6 +186,16 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
     job_spec_free(retry_spec);
 }
 
+/* A defined agent's job is not resumed for a change that leaves it waiting for an answer. */
+static void resume_parked(struct job *job, const cJSON *inbox)
+{
+    cJSON *question = result_question(&job->state);
+    bool is_unchanged = defined_agent_is_set(job) && inbox_handle_for_parked_job(job, inbox);
+    if (!is_unchanged || !question || !inbox->child)
+        record_resume(job, false);
+    cJSON_Delete(question);
+}
+
 static void record_start_or_resume(struct job *job, const cJSON *inbox)
 {
     if (!state_has_started(&job->state))
@@ -191,7 +203,7 @@ static void record_start_or_resume(struct job *job, const cJSON *inbox)
     else if (state_has_ended(&job->state))
         reopen_if_asked(job, inbox);
     else if (job->state.status == JOB_PARKED)
-        record_resume(job, false);
+        resume_parked(job, inbox);
 }
 
 static int open_for_terminal(struct job *job, struct error *err)
@@ -217,7 +229,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     job->request->did_work = true;
     limits_start_clock(&job->limits, job->state.seconds);
     record_start_or_resume(job, inbox);
-    if (state_has_ended(&job->state)) {
+    if (job->state.status != JOB_RUNNING) {
         job->request->did_work = false;
         finish_keep_status(job, PHASE_ENDED);
         return 0;

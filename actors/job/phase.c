@@ -13,8 +13,9 @@ static const struct {
                                       BIT(PHASE_TERMINAL) | BIT(PHASE_CLOSED)},
     [PHASE_PREPARING] = {"preparing", AFTER_PREPARING | BIT(PHASE_STOPPING)},
     [PHASE_TRYING] = {"trying", BIT(PHASE_ASKING) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
-    [PHASE_ASKING] = {"asking",
-                      BIT(PHASE_RUNNING_TOOLS) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
+    /* It prepares again when its definition has changed. */
+    [PHASE_ASKING] = {"asking", BIT(PHASE_PREPARING) | BIT(PHASE_RUNNING_TOOLS) |
+                                    BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},
     /* A grader concludes after the call that gives its verdict. */
     [PHASE_RUNNING_TOOLS] = {"running tools",
                              BIT(PHASE_ASKING) | BIT(PHASE_CONCLUDING) | BIT(PHASE_STOPPING)},

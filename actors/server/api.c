@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "actors/server/anthropic/anthropic.h"
 #include "actors/server/http/websocket.h"
 #include "base/log.h"
 #include "base/schema.h"
@@ -56,15 +57,8 @@ static bool has_nul(const cJSON *value)
     return cJSON_IsString(value) && json_has_nul(value->valuestring);
 }
 
-/* Starts the operation's parameters with the JSON body, if the route takes one. */
-static int read_body(struct api_call *call, struct error *err)
+int api_parse_body(struct service_call *service, struct error *err)
 {
-    struct service_call *service = &call->service;
-    const cJSON *schema = route_body_schema(call->route);
-    if (!schema || !service->data.size) {
-        service->params = cJSON_CreateObject();
-        return schema ? schema_check(schema, service->params, err) : 0;
-    }
     if (api_check_shape(&service->data, err) < 0)
         return -1;
     service->params = json_parse(service->data.data, service->data.size);
@@ -73,11 +67,22 @@ static int read_body(struct api_call *call, struct error *err)
         return error_set(err, ERR_USAGE, "Send one JSON object.", "the body is not valid JSON");
     if (has_nul(service->params))
         return error_set(err, ERR_USAGE, NULL, "text in the body has a NUL");
-    return schema_check(schema, service->params, err);
+    return 0;
 }
 
-/* Text that is not of its type stays a string, which the operation then refuses. */
-static cJSON *parse_value(const char *type, const char *text)
+/* Starts the operation's parameters with the JSON body, if the route takes one. */
+static int read_body(struct api_call *call, struct error *err)
+{
+    struct service_call *service = &call->service;
+    const cJSON *schema = route_body_schema(call->route);
+    if (!schema || !service->data.size)
+        service->params = cJSON_CreateObject();
+    else if (api_parse_body(service, err) < 0)
+        return -1;
+    return schema ? schema_check(schema, service->params, err) : 0;
+}
+
+cJSON *api_parse_value(const char *type, const char *text)
 {
     bool is_true = streq(text, "true") || streq(text, "1");
     if (streq(type, "boolean") && (is_true || streq(text, "false") || streq(text, "0")))
@@ -96,7 +101,7 @@ static void pass_on(struct api_call *call, const char *place, const char *name, 
 {
     const char *type = route_parameter_type(call->route, place, name);
     if (type && *text)
-        json_set(call->service.params, name, parse_value(type, text));
+        json_set(call->service.params, name, api_parse_value(type, text));
 }
 
 static bool names_job(const struct api_route *route)
@@ -139,7 +144,7 @@ int api_serve(void *body, const atomic_bool *cancelled, struct error *err)
     call->service.cancelled = cancelled;
     call->is_served = true;
     call->type = route->type;
-    if (route->operation != OP_NONE && prepare_operation(call, err) < 0)
+    if (route->operation != OP_NONE && !call->is_anthropic && prepare_operation(call, err) < 0)
         return -1;
     int result = route->handle ? route->handle(call, err) : service_run(&call->service, err);
     if (result == 0 && call->service.created)
@@ -218,6 +223,16 @@ static const char *code_of(unsigned status)
     return "failed";
 }
 
+static cJSON *native_error(unsigned status, const struct error *err)
+{
+    cJSON *body = cJSON_CreateObject(), *error = json_set(body, "error", cJSON_CreateObject());
+    char *message = error_text(err);
+    json_set_string(error, "code", code_of(status));
+    json_set_string(error, "message", message);
+    free(message);
+    return body;
+}
+
 void api_fail(struct api_call *call, const struct error *err)
 {
     if (call->status < 400)
@@ -227,13 +242,9 @@ void api_fail(struct api_call *call, const struct error *err)
                     call->status);
     call->response_kind = API_REPLY;
     call->type = NULL;
+    cJSON *body = call->is_anthropic ? anthropic_error(call, err) : native_error(call->status, err);
     cJSON_Delete(call->service.reply);
-    call->service.reply = cJSON_CreateObject();
-    cJSON *error = json_set(call->service.reply, "error", cJSON_CreateObject());
-    char *message = error_text(err);
-    json_set_string(error, "code", code_of(call->status));
-    json_set_string(error, "message", message);
-    free(message);
+    call->service.reply = body;
 }
 
 void api_call_release(void *body)
@@ -245,6 +256,8 @@ void api_call_release(void *body)
     free(call->path_parameter);
     free(call->etag);
     cJSON_Delete(call->report_state);
+    if (call->format)
+        call->format->free(call->format);
     map_release(&call->query, free);
     map_release(&call->headers, free);
 }

@@ -21,10 +21,25 @@ struct api_counts {
 typedef bool stream_reporter(const cJSON *state, struct service_call *service, bool is_active,
                              struct buf *out);
 
+/* Writes an event stream in another protocol's form. Such a stream stays open while its job is not
+ * running. One thread at a time uses it. */
+struct stream_format {
+    int64_t after; /* the seq at which it begins */
+    bool has_text; /* it also gets the live pieces of a reply */
+    bool is_over;  /* `print` sets this to end the stream */
+    void (*print)(struct stream_format *format, const struct event *event, struct buf *out);
+    void (*print_removal)(struct stream_format *format, struct buf *out);
+    void (*free)(struct stream_format *format);
+};
+
+/* Joins the values of a query parameter that is given several times, for the Managed Agents API. */
+#define QUERY_SEPARATOR ','
+
 /* The part of a request that is handed to a worker. */
 struct api_call {
     const struct api_route *route;
     struct config_snapshot *config_snapshot;
+    bool is_anthropic; /* it is for the Managed Agents API */
     char *token;
     char *path_parameter;
     struct map query, headers; /* header names are in lower case */
@@ -39,6 +54,8 @@ struct api_call {
     enum { API_REPLY, API_EVENTS, API_TERMINAL } response_kind;
     stream_reporter *report; /* for API_EVENTS; may be NULL */
     cJSON *report_state;
+    struct stream_format *format; /* for API_EVENTS; may be NULL */
+    bool is_final;                /* repeating the request would give the same error */
 };
 
 /* These two are work functions on a struct api_call. */
@@ -46,6 +63,10 @@ int api_authenticate(void *call, const atomic_bool *cancelled, struct error *err
 int api_serve(void *call, const atomic_bool *cancelled, struct error *err);
 /* Call this before parsing, because a parsed value takes far more memory than its text. */
 int api_check_shape(const struct buf *text, struct error *err);
+/* Moves a JSON body from the call's data to its parameters. */
+int api_parse_body(struct service_call *service, struct error *err);
+/* Returns a query parameter as this JSON type. Other text stays a string. */
+cJSON *api_parse_value(const char *type, const char *text);
 /* Makes the error the response. */
 void api_fail(struct api_call *call, const struct error *err);
 void api_call_release(void *call);

@@ -59,6 +59,12 @@ int call_check_new_model(struct service_call *call, struct error *err);
 /* settings.c: checks a caller's "settings", and returns the change for the job, or NULL. */
 cJSON *settings_change_make(const cJSON *given, struct error *err);
 
+/* Fails unless every provider would take this as a tool's name. */
+int settings_check_name(const char *name, const char *what, struct error *err);
+
+/* objects/session_input.c: fails if the call's job belongs to an archived session. */
+int session_refuse_archived(const struct service_call *call, struct error *err);
+
 /* uploads.c: checks an "upload" and stores its tree, which it names in the spec. */
 int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,
                    struct error *err);

@@ -174,7 +174,7 @@ int op_send(struct service_call *call, struct error *err)
     cJSON *images = NULL;
     bool is_posted =
         refuse_subagent(call, "Send the message to that job.", err) == 0 &&
-        spec_check_text(text, "message", err) == 0 &&
+        session_refuse_archived(call, err) == 0 && spec_check_text(text, "message", err) == 0 &&
         rubric_check(json_get(call->params, "rubric"), err) == 0 && check_owner(call, err) == 0 &&
         call_check_new_model(call, err) == 0 && rebase_message_make(call, &rebase, err) == 0 &&
         prepare_to_deliver(call, true, err) == 0 &&

@@ -20,6 +20,9 @@ static void present(const struct service_call *call, cJSON *job)
     if (call_is_operator(call) || !json_get(job, "owner"))
         result_correct_status(job, call->store, json_string(job, "key", ""));
     cJSON_DeleteItemFromObjectCaseSensitive(job, "controlled");
+    if (json_get(job, "defined"))
+        json_set_string(job, "agent", json_string(json_get(job, "defined"), "name", NULL));
+    cJSON_DeleteItemFromObjectCaseSensitive(job, "defined");
     for (size_t i = 0; !call_is_operator(call) && i < COUNT(internal); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(job, internal[i]);
 }

@@ -51,6 +51,15 @@ enum operation_needs {
     X(OP_LIST_SKILLS, op_list_skills, NEEDS_CONFIG)                                                \
     X(OP_PUT_SKILL, op_put_skill, NEEDS_CONFIG)                                                    \
     X(OP_REMOVE_SKILL, op_remove_skill, NEEDS_CONFIG)                                              \
+    X(OP_CREATE_OBJECT, op_create_object, NEEDS_CONFIG) /* see objects/kind.h */                   \
+    X(OP_GET_OBJECT, op_get_object, NEEDS_CONFIG)                                                  \
+    X(OP_LIST_OBJECTS, op_list_objects, NEEDS_CONFIG)                                              \
+    X(OP_UPDATE_OBJECT, op_update_object, NEEDS_CONFIG)                                            \
+    X(OP_ARCHIVE_OBJECT, op_archive_object, NEEDS_CONFIG)                                          \
+    X(OP_DELETE_OBJECT, op_delete_object, NEEDS_CONFIG)                                            \
+    X(OP_GET_AGENT, op_get_agent, NEEDS_CONFIG)                                                    \
+    X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_CONFIG)                                  \
+    X(OP_SEND_EVENTS, op_send_events, NEEDS_CONFIG)                                                \
     X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \

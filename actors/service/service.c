@@ -98,10 +98,19 @@ int service_run(struct service_call *call, struct error *err)
     return operations[call->operation].run(call, err);
 }
 
+void object_target_release(struct object_target *target)
+{
+    free(target->id);
+    free(target->parent);
+    *target = (struct object_target){0};
+}
+
 void service_call_release(struct service_call *call)
 {
     caller_release(&call->caller);
     free(call->job_name);
+    object_target_release(&call->target);
+    free(call->request_id);
     cJSON_Delete(call->params);
     buf_release(&call->data);
     cJSON_Delete(call->job);

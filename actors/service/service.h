@@ -33,6 +33,14 @@ struct local_caller {
     struct list batch_unstored; /* the ids of its last lines, whose new jobs are not stored yet */
 };
 
+/* The object that a call is about; see objects/kind.h. */
+struct object_target {
+    const char *type;
+    char *id, *parent; /* each may be NULL */
+};
+
+void object_target_release(struct object_target *target);
+
 struct service_call {
     enum operation operation;
     struct store *store;
@@ -41,9 +49,12 @@ struct service_call {
     struct local_caller *local; /* set only for the operator */
     /* A user names a job as ID or OWNER/ID, and the operator by its key. Neither is a prefix. */
     char *job_name;
-    cJSON *params;   /* an object */
-    struct buf data; /* input that is not JSON, such as a file's content */
-    int spool;       /* an unnamed file with the input that came before `data`, or 0 */
+    struct object_target target;
+    char *request_id; /* the same for each attempt of a request (store/requests.h); or NULL */
+    bool is_retry;    /* an earlier attempt may have been served */
+    cJSON *params;    /* an object */
+    struct buf data;  /* input that is not JSON, such as a file's content */
+    int spool;        /* an unnamed file with the input that came before `data`, or 0 */
     /* Overrides the agent's "publish" for a submitted job. It must come from the config. */
     const cJSON *publish;
     const atomic_bool *cancelled; /* may be NULL */
@@ -62,9 +73,9 @@ struct service_call {
  * first if it wants to refuse a caller before it parses their input. */
 int service_authorize(struct service_call *call, struct error *err);
 int service_run(struct service_call *call, struct error *err);
-/* Frees the caller, the input and the results. */
 /* Moves `data` to the end of `spool`, so that a large upload is not held in memory. */
 int service_spool(struct service_call *call, struct error *err);
+/* Frees the caller, the input and the results. */
 void service_call_release(struct service_call *call);
 
 /* The store's key for the call's job. */

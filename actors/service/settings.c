@@ -11,7 +11,7 @@
 EMBED(embedded_settings_schema, "actors/service/settings_schema.json");
 EMBED(embedded_session_tools, "actors/service/session_tools.json");
 
-static int check_name(const char *name, const char *what, struct error *err)
+int settings_check_name(const char *name, const char *what, struct error *err)
 {
     if (strlen(name) <= MAX_NAME && !name[strspn(name, NAME_CHARACTERS)])
         return 0;
@@ -29,7 +29,7 @@ static int check_tools(const cJSON *tools, struct error *err)
                          MAX_CLIENT_TOOLS);
     for (tool = tools ? tools->child : NULL; tool && result == 0; tool = tool->next) {
         const char *name = json_string(tool, "name", "");
-        result = check_name(name, "a tool's name", err);
+        result = settings_check_name(name, "a tool's name", err);
         if (result == 0 &&
             (!map_add(&names, name) || streq(name, ASK_TOOL) || streq(name, PROPOSE_PLAN_TOOL)))
             result = error_set(err, ERR_USAGE, "Rename one.", "two tools are named \"%s\"", name);
@@ -47,7 +47,8 @@ static int check(const cJSON *given, struct error *err)
                      : schema_check_arguments(schema, given, err);
     cJSON_Delete(schema);
     free(text);
-    if (result < 0 || check_name(json_string(given, "attach", ""), "a session's id", err) < 0)
+    if (result < 0 ||
+        settings_check_name(json_string(given, "attach", ""), "a session's id", err) < 0)
         return -1;
     if (json_get(given, "tools") && !json_get(given, "attach"))
         return error_set(err, ERR_USAGE, NULL, "\"tools\" needs \"attach\"");

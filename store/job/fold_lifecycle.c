@@ -36,6 +36,7 @@ bool fold_start(struct job_state *state, cJSON *data)
         list_add(&state->roots, job_spec_user_folder(&state->spec));
     rubric_note_message(&state->rubric, state->spec.rubric, or_empty(state->spec.task));
     state_add_task(state);
+    state->needs_task = !state->spec.task;
     return false;
 }
 
@@ -102,6 +103,7 @@ bool fold_end(struct job_state *state, cJSON *data)
         state->earlier_end.is_set = false;
     }
     state->ended_by_budget = json_bool(data, "budget", false);
+    state->ended_by_usd = streq(json_string(json_get(data, "stop"), "cause", NULL), STOP_USD);
     state->is_ungradable = json_bool(data, "ungraded", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;

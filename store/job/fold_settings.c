@@ -1,5 +1,6 @@
-/* "settings" events. One is either a change (see settings.h), or has "listed": the names of the
- * client's tools that the model is offered from now on. */
+/* "settings" events. One is a change (see settings.h); or has "listed", the names of the
+ * client's tools that the model is offered from now on; or has "reloaded", after which the job
+ * makes a prompt for its new definition. */
 #include "store/job/fold.h"
 #include "store/job/settings.h"
 
@@ -32,9 +33,19 @@ static void list_tools(struct job_state *state, const cJSON *listed)
     list_release(&new);
 }
 
+static void drop_prompt(struct job_state *state)
+{
+    replace_json(&state->prompt, NULL);
+    state->has_new_definition = false;
+    state->rewrites++;
+}
+
 bool fold_settings(struct job_state *state, cJSON *data)
 {
-    if (!json_get(data, "listed"))
+    state->has_new_definition |= json_get(data, "definition") != NULL;
+    if (json_get(data, "reloaded"))
+        drop_prompt(state);
+    else if (!json_get(data, "listed"))
         state->has_unlisted_tools |= settings_apply(&state->spec, data);
     else if (state->prompt)
         list_tools(state, json_get(data, "listed"));

@@ -96,7 +96,8 @@ static void copy_event(void *context, const struct event *event)
     }
     bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND;
     bool is_dropped = type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER ||
-                      type == EVENT_REBASE || type == EVENT_COMPACT_REQUEST;
+                      type == EVENT_REBASE || type == EVENT_COMPACT_REQUEST ||
+                      type == EVENT_CLIENT || type == EVENT_REQUEST;
     /* The prompt names the owner's memories, so a different owner gets a new prompt. */
     is_dropped |= type == EVENT_PROMPT && copy->has_other_owner;
     copy->complete |= copy->turns >= copy->turn && event->seq > copy->until && !ends_turn &&

@@ -11,6 +11,10 @@ bool settings_apply(struct job_spec *spec, const cJSON *change)
         json_set_string(spec->settings, "attached", json_string(change, "attach", ""));
     if (json_get(change, "mode"))
         json_set_string(spec->settings, "mode", json_string(change, "mode", ""));
+    if (json_get(change, "definition")) {
+        cJSON_Delete(spec->definition);
+        spec->definition = cJSON_Duplicate(json_get(change, "definition"), true);
+    }
     if (!tools || (settings_tools(spec) && json_equal(tools, settings_tools(spec))))
         return false;
     json_set(spec->settings, "tools", cJSON_Duplicate(tools, true));

@@ -5,7 +5,8 @@
  *   mode      "plan" while the job may not change anything
  *   tools     [{"name", "description", "parameters"}], whose calls that session answers
  *
- * A change has any of "attach" or "detach" (a session's id), "mode" and "tools". */
+ * A change has any of "attach" or "detach" (a session's id), "mode" and "tools". The
+ * service can also replace the spec's "definition" with one. */
 #pragma once
 #include "config/job_spec.h"
 

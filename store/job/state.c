@@ -117,87 +117,49 @@ uint32_t state_call_number(const struct job_state *state, const cJSON *call)
     return number;
 }
 
-/* There is no default case, so that the compiler reports a type that has no fold. */
-static fold_function *fold_of(enum event_type type)
-{
-    switch (type) {
-    case EVENT_START:
-        return fold_start;
-    case EVENT_FORK:
-        return fold_fork;
-    case EVENT_PROMPT:
-        return fold_prompt;
-    case EVENT_BASE:
-        return fold_base;
-    case EVENT_REBASE:
-        return fold_rebase;
-    case EVENT_STEER:
-        return fold_steer;
-    case EVENT_MESSAGE:
-        return fold_message;
-    case EVENT_REPLY:
-        return fold_reply;
-    case EVENT_DECISION:
-        return fold_decision;
-    case EVENT_RELAY:
-        return fold_relay;
-    case EVENT_ANSWER:
-        return fold_answer;
-    case EVENT_RESULT:
-        return fold_result;
-    case EVENT_CHANGES:
-        return fold_changes;
-    case EVENT_SAVED:
-        return fold_saved;
-    case EVENT_SECRETS:
-        return fold_secrets;
-    case EVENT_CHECK:
-        return fold_check;
-    case EVENT_EVALUATION:
-        return fold_evaluation;
-    case EVENT_VERDICT:
-        return fold_verdict;
-    case EVENT_GRADE:
-        return fold_grade;
-    case EVENT_OVERFLOW:
-        return fold_overflow;
-    case EVENT_COMPACT_REQUEST:
-        return fold_compact_request;
-    case EVENT_COMPACT:
-        return fold_compact;
-    case EVENT_REWIND:
-        return fold_rewind;
-    case EVENT_RECOVERY:
-        return fold_recovery;
-    case EVENT_MODEL:
-        return fold_model;
-    case EVENT_LIMIT:
-        return fold_limit;
-    case EVENT_SETTINGS:
-        return fold_settings;
-    case EVENT_TRIED:
-        return fold_tried;
-    case EVENT_NEXT:
-        return fold_next;
-    case EVENT_WARNING:
-        return fold_warning;
-    case EVENT_PUBLISH:
-        return fold_publish;
-    case EVENT_END:
-        return fold_end;
-    case EVENT_RESUME:
-        return fold_resume;
-    case EVENT_SPEND:                  /* has only a usage, which is counted for every event */
-    case EVENT_TEXT ... EVENT_UNKNOWN: /* these are not logged */
-        break;
-    }
-    return NULL;
-}
+/* The types that are missing change nothing but what state_apply reads from every event. */
+static fold_function *const folds[EVENT_UNKNOWN + 1] = {
+    [EVENT_START] = fold_start,
+    [EVENT_FORK] = fold_fork,
+    [EVENT_PROMPT] = fold_prompt,
+    [EVENT_BASE] = fold_base,
+    [EVENT_REBASE] = fold_rebase,
+    [EVENT_STEER] = fold_steer,
+    [EVENT_MESSAGE] = fold_message,
+    [EVENT_REPLY] = fold_reply,
+    [EVENT_DECISION] = fold_decision,
+    [EVENT_RELAY] = fold_relay,
+    [EVENT_ANSWER] = fold_answer,
+    [EVENT_RESULT] = fold_result,
+    [EVENT_CHANGES] = fold_changes,
+    [EVENT_SAVED] = fold_saved,
+    [EVENT_SECRETS] = fold_secrets,
+    [EVENT_CHECK] = fold_check,
+    [EVENT_EVALUATION] = fold_evaluation,
+    [EVENT_VERDICT] = fold_verdict,
+    [EVENT_GRADE] = fold_grade,
+    [EVENT_OVERFLOW] = fold_overflow,
+    [EVENT_COMPACT_REQUEST] = fold_compact_request,
+    [EVENT_COMPACT] = fold_compact,
+    [EVENT_REWIND] = fold_rewind,
+    [EVENT_RECOVERY] = fold_recovery,
+    [EVENT_MODEL] = fold_model,
+    [EVENT_LIMIT] = fold_limit,
+    [EVENT_SETTINGS] = fold_settings,
+    [EVENT_TRIED] = fold_tried,
+    [EVENT_NEXT] = fold_next,
+    [EVENT_WARNING] = fold_warning,
+    [EVENT_PUBLISH] = fold_publish,
+    [EVENT_END] = fold_end,
+    [EVENT_RESUME] = fold_resume,
+};
 
 void state_apply(struct job_state *state, enum event_type type, cJSON *data)
 {
-    fold_function *fold = fold_of(type);
+    fold_function *fold = folds[type];
     bool kept = fold && fold(state, data);
+    if (type == EVENT_REQUEST || event_type_ends_request(type))
+        state->is_request_open = type == EVENT_REQUEST;
     struct usage usage = usage_from_json(json_get(data, "usage"));
     usage_add(&state->usage, &usage);
     usage_add(&state->usage_since_handed, &usage);

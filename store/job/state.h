@@ -20,6 +20,9 @@
 /* The prefix of warnings that are removed when the job is given more work. */
 #define SCAN_FAILED "the last scan of the VM failed"
 
+/* The "cause" in the "stop" of an "end" event if the money has run out. */
+#define STOP_USD "usd"
+
 /* What the model has been told about a VM that has ended, since it last used it. */
 enum sandbox_notice { SANDBOX_NO_NOTICE, SANDBOX_KEPT, SANDBOX_GONE };
 
@@ -63,6 +66,9 @@ struct job_state {
         char *reason;
     } earlier_end;
     bool ended_by_budget;
+    /* Only with a definition; see actors/job/defined_agent.h. */
+    bool ended_by_usd, is_request_open;
+    bool has_new_definition; /* the prompt is from an earlier one */
     /* A call's arguments had "***", which may be a redacted secret. */
     bool wrote_redaction_mark;
     struct view view;
@@ -76,7 +82,7 @@ struct job_state {
     bool was_rewound, was_rewound_before_base;
     cJSON *grade;         /* of a trial: the "grade" event for its present work, or NULL */
     bool is_ungradable;   /* it has ended in a way that says nothing about the model */
-    bool needs_task;      /* the task was undone, and the next message from a person replaces it */
+    bool needs_task;      /* it has none, or it was undone; the next message replaces it */
     struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct map unstaged;  /* new files that no command on a VM made, so git has not seen them */

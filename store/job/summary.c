@@ -87,6 +87,42 @@ cJSON *result_question(const struct job_state *state)
     return question;
 }
 
+/* A call to a client's tool that has just been approved is about to wait for its result. */
+static const char *answer_needed_by(const cJSON *decision, bool is_client)
+{
+    const char *then = json_string(decision, "then", "");
+    bool was_asked = json_get(decision, "kind") != NULL;
+    if (streq(then, "ask"))
+        return was_asked ? "result" : "approval";
+    return is_client && !was_asked && streq(then, "allow") ? "result" : NULL;
+}
+
+cJSON *result_waiting_calls(const struct job_state *state)
+{
+    cJSON *waiting = cJSON_CreateArray();
+    for (const cJSON *call = NULL; (call = state_open_call(state, call));) {
+        const cJSON *decision = json_get(call, "decision");
+        bool is_client = streq(json_string(json_get(call, "origin"), "kind", NULL), "client");
+        const char *needs = answer_needed_by(decision, is_client);
+        if (!needs)
+            continue;
+        cJSON *entry = json_push(waiting);
+        json_set_string(entry, "call", json_string(call, "id", ""));
+        json_set_string(entry, "needs", needs);
+        json_set_bool(entry, "is_client", is_client);
+        json_set_string(entry, "approvers", json_string(decision, "approvers", NULL));
+    }
+    return waiting;
+}
+
+static void describe_defined(cJSON *summary, const struct job_state *state)
+{
+    cJSON *defined = json_set(summary, "defined", cJSON_CreateObject());
+    json_set_string(defined, "name", json_string(state->spec.definition, "name", NULL));
+    json_set(defined, "waiting", result_waiting_calls(state));
+    json_set_bool(defined, "ended_by_usd", state->ended_by_usd && state_has_ended(state));
+}
+
 static cJSON *common_fields(const struct job_state *state, const char *key)
 {
     cJSON *result = cJSON_CreateObject();
@@ -123,6 +159,8 @@ cJSON *result_summary(const struct job_state *state, const char *key)
         json_set_string(summary, "effort", or_empty(state->spec.effort));
     if (settings_attached(&state->spec))
         json_set_string(summary, "attached", settings_attached(&state->spec));
+    if (state->spec.definition)
+        describe_defined(summary, state);
     if (settings_is_plan_mode(&state->spec))
         json_set_string(summary, "mode", "plan");
     if (trial_grader(&state->spec))

@@ -26,6 +26,8 @@ void usage_add(struct usage *sum, const struct usage *more)
 {
     sum->input += more->input;
     sum->cached += more->cached;
+    sum->written += more->written;
+    sum->written_1h += more->written_1h;
     sum->output += more->output;
     sum->usd += more->usd;
     sum->assumed_usd += more->assumed_usd;
@@ -46,6 +48,10 @@ cJSON *usage_to_json(const struct usage *usage)
     json_set_number(object, "output", (double)usage->output);
     json_set(object, "usd",
              usage->unpriced ? NULL : cJSON_CreateNumber(round(usage->usd * 1e9) / 1e9));
+    if (usage->written)
+        json_set_number(object, "written", (double)usage->written);
+    if (usage->written_1h)
+        json_set_number(object, "written_1h", (double)usage->written_1h);
     if (usage->estimated)
         json_set_bool(object, "estimated", true);
     return object;
@@ -55,6 +61,8 @@ struct usage usage_from_json(const cJSON *object)
 {
     struct usage usage = {.input = json_count(object, "input", 0),
                           .cached = json_count(object, "cached", 0),
+                          .written = json_count(object, "written", 0),
+                          .written_1h = json_count(object, "written_1h", 0),
                           .output = json_count(object, "output", 0),
                           .usd = json_number(object, "usd", 0),
                           .unpriced = object && !json_get(object, "usd"),

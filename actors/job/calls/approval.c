@@ -1,3 +1,4 @@
+#include "actors/job/calls/client_calls.h"
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
 #include "actors/tools/policy/policy.h"
@@ -28,7 +29,7 @@ static struct tool_call *call_as_it_would_run(const struct job *job, const struc
     return body;
 }
 
-static void ask_policy(struct job *job, const struct open_call *call)
+void approval_ask_policy(struct job *job, const struct open_call *call)
 {
     struct policy_request *request = NEW(struct policy_request);
     *request = (struct policy_request){.store = job->services->store,
@@ -51,12 +52,12 @@ static bool run_together(const struct open_call *a, const struct open_call *b)
  * arguments of another mean. */
 static void ask_policy_for_group(struct job *job, const struct open_call *first)
 {
-    ask_policy(job, first);
+    approval_ask_policy(job, first);
     for (struct open_call call = *first; open_call_next(&call, &job->state, &job->agent);) {
         if (!run_together(first, &call) || job->awaited_count >= MAX_CALLS_AT_ONCE)
             return;
         if (call.approval == APPROVAL_UNDECIDED)
-            ask_policy(job, &call);
+            approval_ask_policy(job, &call);
     }
 }
 
@@ -75,6 +76,8 @@ static void record_denial(struct job *job, const struct open_call *call)
 /* The reason goes to webhooks, so it leaves out the call's arguments. */
 static void wait_for_person(struct job *job, const struct open_call *call)
 {
+    if (defined_agent_ask_ahead(job))
+        return;
     char *reason = xformat("waits for approval of a %s call", call->name);
     job_end(job, JOB_PARKED, reason);
     free(reason);
@@ -97,6 +100,14 @@ void approval_step(struct job *job, const struct open_call *call)
     }
 }
 
+/* A tool's "asks" can only make the policy stricter. */
+static void ask_if_tool_asks(const struct job *job, cJSON *decision)
+{
+    const cJSON *tool = tool_find(job->agent.tools, json_string(decision, "tool", ""));
+    if (json_bool(tool, "asks", false) && streq(json_string(decision, "then", ""), "allow"))
+        json_set_string(decision, "then", "ask");
+}
+
 void approval_on_decision(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -106,14 +117,38 @@ void approval_on_decision(void *self, struct message *reply)
     if (reply->err) {
         job_end_by_error(job, reply->err);
     } else {
+        ask_if_tool_asks(job, request->decision);
         job_record(job, EVENT_DECISION, request->decision);
         request->decision = NULL;
     }
     job_advance(job);
 }
 
+static bool takes_answer(struct job *job, const struct open_call *call, const cJSON *answer)
+{
+    bool is_result = json_get(answer, "kind") != NULL;
+    /* A result can follow its call's approval so closely that the job has not asked for it yet. */
+    if (is_result && !client_calls_was_asked(call))
+        return client_calls_ask(job, call);
+    return call->approval == APPROVAL_NEEDS_PERSON && is_result == client_calls_was_asked(call);
+}
+
+/* Returns false unless the answer's "call" is one that waits for it. */
+static bool take_answer_to_call(struct job *job, cJSON *answer)
+{
+    for (struct open_call call = {0}; open_call_next(&call, &job->state, &job->agent);) {
+        if (streq(call.id, json_string(answer, "call", NULL)) && takes_answer(job, &call, answer)) {
+            job_record(job, EVENT_ANSWER, answer);
+            return true;
+        }
+    }
+    return false;
+}
+
 void approval_take_answer(struct job *job, cJSON *answer)
 {
+    if (take_answer_to_call(job, answer))
+        return;
     cJSON *question = result_question(&job->state);
     if (question && streq(json_string(answer, "id", NULL), json_string(question, "id", ""))) {
         /* The answer to a subagent's question names no call, and is passed on to the subagent. */

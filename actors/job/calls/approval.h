@@ -15,3 +15,5 @@ void approval_step(struct job *job, const struct open_call *call);
 void approval_on_decision(void *self, struct message *reply);
 /* Takes ownership of a person's answer. An answer that is not for the waiting call is dropped. */
 void approval_take_answer(struct job *job, cJSON *answer);
+/* Has the policy decide on one call. */
+void approval_ask_policy(struct job *job, const struct open_call *call);

@@ -23,9 +23,15 @@ static const struct {
                           "The user's program that has this tool is not connected any more."},
 };
 
-static bool is_client_tool(const cJSON *tool)
+/* Such a tool is part of the agent's definition, so it needs no attached session. */
+static bool is_defined(const cJSON *tool)
 {
-    return tool_kind_of(tool) == &client_tool;
+    return json_bool(tool, "is_defined", false);
+}
+
+static bool is_session_tool(const cJSON *tool)
+{
+    return tool_kind_of(tool) == &client_tool && !is_defined(tool);
 }
 
 static bool has_tool_named(const cJSON *tools, const char *name)
@@ -45,7 +51,7 @@ void client_calls_load_tools(struct job *job)
         return;
     for (cJSON *tool = tools->child, *next; tool; tool = next) {
         next = tool->next;
-        if (is_client_tool(tool))
+        if (is_session_tool(tool))
             cJSON_Delete(cJSON_DetachItemViaPointer(tools, tool));
     }
     cJSON_ArrayForEach(definition, settings_tools(&job->state.spec)) {
@@ -84,7 +90,7 @@ bool client_calls_list_tools(struct job *job)
     client_calls_load_tools(job);
     cJSON *event = cJSON_CreateObject(), *listed = json_set(event, "listed", cJSON_CreateArray());
     cJSON_ArrayForEach(tool, job->agent.tools)
-        if (is_client_tool(tool))
+        if (is_session_tool(tool))
             cJSON_AddItemToArray(listed, cJSON_CreateString(json_string(tool, "name", "")));
     job_record(job, EVENT_SETTINGS, event);
     return true;
@@ -93,6 +99,8 @@ bool client_calls_list_tools(struct job *job)
 static enum client_call_kind kind_of(const struct open_call *call)
 {
     const char *name = json_string(call->settings, "name", call->name);
+    if (is_defined(call->settings))
+        return CALL_CLIENT_TOOL;
     if (streq(name, ASK_TOOL))
         return CALL_QUESTION;
     return streq(name, PROPOSE_PLAN_TOOL) ? CALL_PLAN : CALL_CLIENT_TOOL;
@@ -160,7 +168,8 @@ static void record_answer(struct job *job, const struct open_call *call, const c
     enum client_call_kind kind = kind_of(call);
     bool approved = json_bool(answer, "approved", false);
     describe_answer(&text, kind, approved, json_string(answer, "reason", ""));
-    results_record_text(job, call, &text, kind == CALL_CLIENT_TOOL && !approved);
+    results_record_text(job, call, &text, json_get(answer, "images"),
+                        kind == CALL_CLIENT_TOOL && !approved);
     if (kind == CALL_PLAN && approved)
         plan_mode_end(job);
     buf_release(&text);
@@ -173,7 +182,7 @@ static void record_unattended(struct job *job, const struct open_call *call)
     buf_puts(&text, kinds[kind].unattended);
     if (kind == CALL_CLIENT_TOOL)
         buf_puts(&text, " " TOOL_OUTCOME_UNKNOWN);
-    results_record_text(job, call, &text, kind == CALL_CLIENT_TOOL);
+    results_record_text(job, call, &text, NULL, kind == CALL_CLIENT_TOOL);
     buf_release(&text);
 }
 
@@ -196,15 +205,16 @@ void client_calls_step_asked(struct job *job, const struct open_call *asked)
 {
     const cJSON *decision = json_get(asked->part, "decision");
     /* Another session may have attached since, without this tool. */
-    bool can_answer = asked->kind && settings_attached(&job->state.spec);
+    bool can_answer =
+        asked->kind && (is_defined(asked->settings) || settings_attached(&job->state.spec));
     struct open_call call = *asked;
     call.kind = &client_tool;
     if (json_get(decision, "approved"))
         record_answer(job, &call, decision);
-    else if (can_answer)
-        job_end(job, JOB_PARKED, kinds[kind_of(&call)].waits_for);
-    else
+    else if (!can_answer)
         record_unattended(job, &call);
+    else if (!defined_agent_ask_ahead(job))
+        job_end(job, JOB_PARKED, kinds[kind_of(&call)].waits_for);
 }
 
 bool client_calls_close(struct job *job, const struct open_call *asked)

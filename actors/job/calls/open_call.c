@@ -1,10 +1,16 @@
 #include "actors/job/calls/open_call.h"
 
-static enum call_approval approval_of(const cJSON *part, const struct agent_config *agent)
+bool open_call_needs_decision(const struct agent_config *agent, const cJSON *tool)
+{
+    return cJSON_GetArraySize(agent->policy) || json_bool(tool, "asks", false);
+}
+
+static enum call_approval approval_of(const cJSON *part, const struct agent_config *agent,
+                                      const cJSON *tool)
 {
     const char *verdict = json_string(json_get(part, "decision"), "then", NULL);
     if (!verdict)
-        return cJSON_GetArraySize(agent->policy) ? APPROVAL_UNDECIDED : APPROVAL_ALLOWED;
+        return open_call_needs_decision(agent, tool) ? APPROVAL_UNDECIDED : APPROVAL_ALLOWED;
     if (streq(verdict, "allow"))
         return APPROVAL_ALLOWED;
     return streq(verdict, "ask") ? APPROVAL_NEEDS_PERSON : APPROVAL_DENIED;
@@ -15,12 +21,12 @@ static struct open_call parse(const cJSON *part, const struct agent_config *agen
     struct open_call call = {.part = part,
                              .id = json_string(part, "id", ""),
                              .name = json_string(part, "name", ""),
-                             .approval = approval_of(part, agent),
                              .is_broken = json_get(part, "broken") != NULL};
     if (!call.is_broken)
         call.settings = tool_find(agent->tools, call.name);
     if (call.settings)
         call.kind = tool_kind_of(call.settings);
+    call.approval = approval_of(part, agent, call.settings);
     return call;
 }
 

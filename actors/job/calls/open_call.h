@@ -40,3 +40,5 @@ int open_call_arguments(const struct open_call *call, cJSON **arguments, struct 
 /* Adds "normalized": {"name", "arguments"} to each call of a new reply that will run in another
  * form than it came in, for the audit log and for front ends. */
 void open_call_add_normalized(const struct agent_config *agent, cJSON *reply);
+/* Whether a call to this tool, which may be NULL, must be judged before it runs. */
+bool open_call_needs_decision(const struct agent_config *agent, const cJSON *tool);

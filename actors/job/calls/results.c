@@ -62,12 +62,14 @@ void results_record_error(struct job *job, const struct open_call *call, const s
 }
 
 void results_record_text(struct job *job, const struct open_call *call, const struct buf *text,
-                         bool is_error)
+                         const cJSON *images, bool is_error)
 {
     cJSON *result = cJSON_CreateObject();
+    message_set_images(result, images);
     if (is_error)
         json_set_bool(result, "error", true);
-    record(job, call, result, text, call->kind->max_bytes);
+    record(job, call, result, text,
+           (size_t)json_count(call->settings, "max_bytes", (int64_t)call->kind->max_bytes));
 }
 
 void results_record_not_run(struct job *job, const struct open_call *call)

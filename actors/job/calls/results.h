@@ -13,7 +13,7 @@ void results_record_failure(struct job *job, struct tool_call *done, const struc
 void results_record_error(struct job *job, const struct open_call *call, const struct error *err,
                           const struct tool_call *done);
 void results_record_text(struct job *job, const struct open_call *call, const struct buf *text,
-                         bool is_error);
+                         const cJSON *images, bool is_error);
 void results_record_not_run(struct job *job, const struct open_call *call);
 /* Adds to an event the part of `changes` that the job keeps, and describes the rest in `note`. */
 void results_add_changes(const struct job *job, const struct tree *changes, cJSON *event,

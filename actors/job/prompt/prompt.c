@@ -154,13 +154,21 @@ static void write_system(cJSON *prompt, const struct agent_config *agent,
     buf_release(&system);
 }
 
+/* An attached session's tools are listed later, since they can change. */
+static bool is_in_prompt(const cJSON *tool)
+{
+    if (tool_kind_of(tool) == &client_tool)
+        return json_bool(tool, "is_defined", false);
+    return !json_bool(tool, "unlisted", false);
+}
+
 cJSON *prompt_make(const struct agent_config *agent, const struct job_state *state, const char *key,
                    struct prompt_sources *sources)
 {
     const cJSON *tool;
     cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
     cJSON_ArrayForEach(tool, agent->tools)
-        if (!json_bool(tool, "unlisted", false) && tool_kind_of(tool) != &client_tool)
+        if (is_in_prompt(tool))
             cJSON_AddItemToArray(tools, tool_definition(tool));
     write_system(prompt, agent, state, sources);
     if (state->spec.effort)

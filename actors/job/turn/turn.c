@@ -56,6 +56,7 @@ static void send_request(struct job *job, actor_id model)
     call->may_cause_500 = job->state.recovery.tried && job->state.recovery.failures;
     turn->asked_at = clock_steady();
     live_forget_reply(&job->live);
+    defined_agent_note_request(job);
     if (asks_for_summary(turn)) {
         compaction_write_request(&call->request, model_of(job), &job->state, &turn->shrink);
     } else {
@@ -112,8 +113,8 @@ void turn_ask_model(struct job *job)
 {
     const struct job_state *state = &job->state;
     actor_id model = actor_map_get(&job->services->models, state->model);
-    if (grading_check_needs(job) || solver_take_turn(job) || client_calls_list_tools(job) ||
-        plan_mode_tell_model(job) || messages_tell_date(job))
+    if (defined_agent_reload(job) || grading_check_needs(job) || solver_take_turn(job) ||
+        client_calls_list_tools(job) || plan_mode_tell_model(job) || messages_tell_date(job))
         return;
     if (!model)
         park_for_missing_model(job);
@@ -280,6 +281,13 @@ static bool fall_back(struct job *job, const struct error *err)
     return true;
 }
 
+static const char *failure_name(long status)
+{
+    if (status == 429)
+        return "model_rate_limited";
+    return status == 503 || status == 529 ? "model_overloaded" : "model_request_failed";
+}
+
 static void handle_failure(struct job *job, size_t size, long status, const struct error *err)
 {
     /* A 403 or a 500 is usually the fault of the key or the server. The request is suspected only
@@ -296,7 +304,15 @@ static void handle_failure(struct job *job, size_t size, long status, const stru
         job_record(job, EVENT_RECOVERY, recovery_give_up(false));
     if (err->kind == ERR_UNAVAILABLE)
         string_set(&job->request->outage, or_empty(job->state.spec.model));
-    job_end_by_error(job, err);
+    job->finish.cause = failure_name(status);
+    /* The program that runs a defined agent decides itself whether to try again. */
+    if (defined_agent_is_set(job) && !job->state.spec.parent) {
+        char *reason = error_text(err);
+        finish_for_error(job, reason);
+        free(reason);
+    } else {
+        job_end_by_error(job, err);
+    }
 }
 
 static void record_summary(struct job *job, const cJSON *reply)
@@ -333,6 +349,7 @@ static void record_reply(struct job *job, cJSON *reply, size_t request_size)
     list_release(&job->turn.failed_models);
     make_ids_unique(&job->state, reply);
     open_call_add_normalized(&job->agent, reply);
+    defined_agent_describe_calls(job, reply);
     live_finish_reply(job);
     job_record(job, EVENT_REPLY, reply);
     free(cause);

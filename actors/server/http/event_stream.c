@@ -14,11 +14,12 @@ struct event_stream {
     struct http_request *request;
     char *key;
     actor_id subscription;
-    struct event_page page; /* waits for the next access check */
+    struct event_page page;       /* waits for the next access check */
+    struct stream_format *format; /* NULL for the native one, or while a check has it */
     struct buf out;
     size_t sent;
     unsigned quiet_ticks;
-    bool follows, awaits_page, needs_check, is_over;
+    bool has_format, follows, awaits_page, needs_check, is_over;
 };
 
 /* Work that checks the reader's access and then formats a page, which may be empty. */
@@ -28,10 +29,11 @@ struct access_check {
     struct event_page page;
     stream_reporter *report;
     cJSON *report_state;
+    struct stream_format *format;
     /* Out. */
     struct buf text;
     int64_t last_seq;
-    bool is_active;
+    bool is_active, is_removed;
 };
 
 static void release_check(void *body)
@@ -41,6 +43,8 @@ static void release_check(void *body)
     free(check->key);
     event_page_release(&check->page);
     cJSON_Delete(check->report_state);
+    if (check->format)
+        check->format->free(check->format);
     buf_release(&check->text);
 }
 
@@ -69,6 +73,13 @@ static void print_page(struct buf *out, const struct event_page *page, bool is_f
     }
 }
 
+static void format_page(struct buf *out, struct event_page *page, struct stream_format *format)
+{
+    for (size_t i = 0; i < page->count; i++)
+        format->print(format, &page->events[i].event, out);
+    page->is_last |= format->is_over;
+}
+
 static int check_access(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -78,6 +89,7 @@ static int check_access(void *body, const atomic_bool *cancelled, struct error *
     if (users_authenticate(check->store, check->token, &caller, err) == 0)
         job = access_get_job(check->store, caller.user, check->key, err);
     int result = job ? 0 : -1;
+    check->is_removed = caller.user && !job && err->kind == ERR_NOT_FOUND;
     if (job) {
         check->last_seq = json_count(job, "seq", 0);
         check->is_active = job_status_is_active(job_status_get(job));
@@ -86,6 +98,8 @@ static int check_access(void *body, const atomic_bool *cancelled, struct error *
     if (job && check->report)
         check->page.is_last =
             check->report(check->report_state, &call, check->is_active, &check->text);
+    else if (job && check->format)
+        format_page(&check->text, &check->page, check->format);
     else if (job)
         print_page(&check->text, &check->page, !job_belongs_to(check->key, caller.account));
     service_call_release(&call);
@@ -103,6 +117,11 @@ static void start_check(struct event_stream *stream)
                               .page = stream->page,
                               .report = request->call->report,
                               .report_state = cJSON_Duplicate(request->call->report_state, true)};
+    /* No other page can arrive until this one has been checked. */
+    if (stream->page.count) {
+        check->format = stream->format;
+        stream->format = NULL;
+    }
     stream->page = (struct event_page){0};
     stream->needs_check = false;
     request_await(request, actor_work(&request->server->actor, LANE_API, &event_stream_check, check,
@@ -128,17 +147,22 @@ void event_stream_on_checked(void *self, struct message *reply)
 {
     struct server *server = self;
     struct http_request *request = request_of(server, reply);
-    const struct access_check *check = reply->body;
+    struct access_check *check = reply->body;
     if (!request)
         return;
     struct event_stream *stream = request->stream;
     if (reply->err)
         log_failure(LOG_DEBUG, reply->err, "closing a stream of events");
     buf_add(&stream->out, buf_text(&check->text), check->text.size);
+    if (check->format)
+        stream->format = check->format;
+    check->format = NULL;
+    if (check->is_removed && stream->format)
+        stream->format->print_removal(stream->format, &stream->out);
     stream->is_over |= reply->err || check->page.is_last;
     /* This also finds what a job in another process has logged. */
     subscription_refresh(&server->actor, stream->subscription, stream->key, check->last_seq);
-    if (!check->is_active || !stream->follows)
+    if (!stream->has_format && (!check->is_active || !stream->follows))
         subscription_finish(&server->actor, stream->subscription);
     advance(stream);
 }
@@ -169,7 +193,10 @@ void event_stream_on_page(void *self, struct message *reply)
         stream->needs_check = true;
         *page = (struct event_page){0};
     } else {
-        print_page(&stream->out, page, false);
+        if (stream->format)
+            format_page(&stream->out, page, stream->format);
+        else
+            print_page(&stream->out, page, false);
         stream->is_over |= page->is_last;
     }
     advance(stream);
@@ -205,11 +232,22 @@ static struct event_stream *new_stream(struct http_request *request)
     *stream = (struct event_stream){.request = request,
                                     .key = xstrdup(service_job_key(&call->service)),
                                     .follows = json_bool(call->service.params, "follow", true),
+                                    .format = call->format,
+                                    .has_format = call->format != NULL,
                                     .needs_check = true};
+    call->format = NULL;
     struct subscription_options options = {.key = stream->key,
                                            .after = json_count(call->service.params, "after", 0)};
     bool is_live = json_bool(call->service.params, "live", false);
     options.types = is_live ? ALL_EVENTS : LOGGED_EVENTS | EVENT_BIT(EVENT_RELEASED);
+    if (stream->format) {
+        uint64_t text =
+            EVENT_BIT(EVENT_TEXT) | EVENT_BIT(EVENT_THINKING) | EVENT_BIT(EVENT_TROUBLE);
+        options.after = stream->format->after;
+        options.types = LOGGED_EVENTS | (stream->format->has_text ? text : 0);
+        /* The HTTP library sends the headers only with a body's first bytes. */
+        buf_puts(&stream->out, ":\n\n");
+    }
     stream->subscription =
         subscription_open(&server->actor, server->config_snapshot->services.bus, &options);
     map_put(&server->streams, number_key(stream->subscription).text, stream);
@@ -248,6 +286,8 @@ void event_stream_close(struct http_request *request)
     request->quota->streams--;
     server->counts.streams--;
     event_page_release(&stream->page);
+    if (stream->format)
+        stream->format->free(stream->format);
     buf_release(&stream->out);
     free(stream->key);
     free(stream);

@@ -36,6 +36,7 @@ struct http_request {
     struct buf allowed; /* the methods for an Allow header */
     int download;       /* a second descriptor of a large file that is being sent, or 0 */
     bool is_suspended;
+    bool has_client; /* it has a request id, and its client was still there for the response */
     struct event_stream *stream;
 };
 

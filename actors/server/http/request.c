@@ -10,11 +10,13 @@
 
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/scheduler.h"
+#include "actors/server/anthropic/anthropic.h"
 #include "actors/server/http/internal.h"
 #include "actors/server/http/websocket.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/requests.h"
 
 /* The limit for all request bodies that are being received, together. */
 #define MAX_BODIES GIB
@@ -32,6 +34,7 @@
     "require-trusted-types-for 'script'"
 
 const struct topic request_work = {"request", api_call_release};
+static const struct topic request_sent = {"note that a response was sent", api_call_release};
 
 void request_suspend(struct http_request *request)
 {
@@ -159,6 +162,8 @@ static enum MHD_Result respond(struct http_request *request)
                                       {"Referrer-Policy", "no-referrer"},
                                       {"Cache-Control", "no-store"},
                                       {"ETag", call->etag},
+                                      {"Request-Id", call->service.request_id},
+                                      {"X-Should-Retry", call->is_final ? "false" : NULL},
                                       {"Allow", status == 405 ? request->allowed.data : NULL},
                                       {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
                                       {"Retry-After", status == 503 ? "2" : NULL}};
@@ -170,6 +175,8 @@ static enum MHD_Result respond(struct http_request *request)
     log_request(call, status);
     request->server->counts.replies[status / 100]++;
     request->state = ANSWERED;
+    request->has_client = call->service.request_id &&
+                          !peer_has_closed(server_connection(request->connection)->socket);
     server_connection(request->connection)->idle_since = 0;
     enum MHD_Result result = MHD_queue_response(request->connection, status, response);
     MHD_destroy_response(response);
@@ -206,18 +213,24 @@ static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const 
         *at = (char)tolower((unsigned char)*at);
     if (kind != MHD_HEADER_KIND && value && (strlen(value) < size || !utf8_valid(value, size)))
         refuse(request, 400, "the query is not text in UTF-8");
-    free(map_put(kind == MHD_HEADER_KIND ? &request->call->headers : &request->call->query, key,
-                 xstrdup(value ? value : "")));
+    struct map *values = kind == MHD_HEADER_KIND ? &request->call->headers : &request->call->query;
+    const char *earlier = map_get(values, key);
+    bool is_list = earlier && kind != MHD_HEADER_KIND && request->call->is_anthropic;
+    free(map_put(values, key,
+                 is_list ? xformat("%s%c%s", earlier, QUERY_SEPARATOR, or_empty(value))
+                         : xstrdup(or_empty(value))));
     free(key);
     return MHD_YES;
 }
 
-static struct http_request *new_request(struct server *server, struct MHD_Connection *connection)
+static struct http_request *new_request(struct server *server, struct MHD_Connection *connection,
+                                        const char *path)
 {
     struct http_request *request = NEW(struct http_request);
     struct api_call *call = NEW(struct api_call);
     *request = (struct http_request){.server = server, .connection = connection, .call = call};
     *call = (struct api_call){.config_snapshot = config_snapshot_retain(server->config_snapshot),
+                              .is_anthropic = starts_with(path, ANTHROPIC_PREFIX),
                               .service = {.store = server->config_snapshot->services.store,
                                           .config = &server->config_snapshot->config}};
     MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, take_value,
@@ -225,6 +238,8 @@ static struct http_request *new_request(struct server *server, struct MHD_Connec
     const char *authorization = map_get(&call->headers, "authorization");
     if (authorization && !strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
         call->token = xstrdup(authorization + strlen("Bearer "));
+    if (call->is_anthropic && map_get(&call->headers, "x-api-key"))
+        string_set(&call->token, map_get(&call->headers, "x-api-key"));
     return request;
 }
 
@@ -271,12 +286,18 @@ static void find_route(struct http_request *request, const char *method, const c
 {
     struct api_call *call = request->call;
     struct error err;
-    call->route = route_find(method, path, &call->path_parameter, &request->allowed);
+    call->route = call->is_anthropic
+                      ? anthropic_find_route(call, method, path, &request->allowed)
+                      : route_find(method, path, &call->path_parameter, &request->allowed);
     if (call->route)
         return;
     if (request->allowed.size) {
         call->status = 405;
         error_fill(&err, ERR_USAGE, NULL, "this route takes %s", request->allowed.data);
+    } else if (call->is_anthropic) {
+        error_fill(&err, ERR_NOT_FOUND,
+                   "The manual's page on the Managed Agents API lists what is.",
+                   "%.20s %.200s is not supported", method, path + strlen("/anthropic"));
     } else {
         error_fill(&err, ERR_NOT_FOUND, "/openapi.json lists them.", "there is no such route");
     }
@@ -345,7 +366,7 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
     if (server->is_stopping)
         return MHD_NO;
     if (!request) {
-        *context = new_request(server, connection);
+        *context = new_request(server, connection, path);
         return begin(*context, method, path);
     }
     switch (request->state) {
@@ -396,10 +417,16 @@ static void free_download(struct server *server, int fd)
         actor_work(&server->actor, LANE_SLOW, &topic, xmemdup(&fd, sizeof fd), empty_download);
 }
 
+static int mark_sent(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const struct service_call *call = &((struct api_call *)body)->service;
+    return requests_mark_sent(call->store, call->request_id, err);
+}
+
 void request_completed(void *self, struct MHD_Connection *connection, void **context,
                        enum MHD_RequestTerminationCode why)
 {
-    (void)why;
     struct server *server = self;
     struct http_request *request = *context;
     if (!request)
@@ -410,9 +437,12 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
     if (request->download)
         free_download(server, request->download);
     release_body(request);
-    if (request->call)
+    if (request->has_client && why == MHD_REQUEST_TERMINATED_COMPLETED_OK && !server->is_stopping) {
+        actor_work(&server->actor, LANE_API, &request_sent, request->call, mark_sent);
+    } else if (request->call) {
         api_call_release(request->call);
-    free(request->call);
+        free(request->call);
+    }
     buf_release(&request->allowed);
     free(request);
     *context = NULL;

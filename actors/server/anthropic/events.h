@@ -1,0 +1,50 @@
+/* Translates a job's log to the API's events. Listing and streaming both use it, so they agree, and
+ * an event's id depends only on the job and on the event's place in the log.
+ *
+ * A translator needs the log from the last "request" event on, so it can begin anywhere. */
+#pragma once
+#include "store/store.h"
+
+/* Takes ownership of the event. */
+typedef void translated_function(void *context, cJSON *event);
+
+struct translator {
+    char *key;
+    translated_function *emit; /* NULL while it catches up */
+    void *context;
+    bool previews_text, previews_thinking;
+
+    const struct event *event; /* the one that is being translated */
+    int64_t request;           /* the seq of the open "request" event, or 0 */
+    cJSON *calls;              /* those of the turn that have no result yet, by id */
+    size_t text_previewed;     /* bytes; SIZE_MAX once a piece has been missed */
+    bool has_thinking_preview;
+};
+
+/* Reads what the events after `seq` depend on. Blocks. */
+int translator_start(struct translator *translator, struct store *store, int64_t seq,
+                     struct error *err);
+/* Takes a logged or a live event. It is an event_function. */
+void translator_add(void *translator, const struct event *event);
+void translator_release(struct translator *translator);
+
+/* For the translator's own files. */
+/* Returns a new event for the one that is being translated. Each `label` is used once for that. */
+cJSON *translator_new_event(const struct translator *translator, const char *type,
+                            const char *label);
+void translator_emit(struct translator *translator, cJSON *event);
+/* Returns a list of content blocks with this text. */
+cJSON *translator_text_blocks(const char *text);
+/* Returns the "model_usage" of a span. */
+cJSON *translator_model_usage(const cJSON *usage);
+
+/* call_events.c */
+void call_events_on_reply(struct translator *translator, const cJSON *reply);
+void call_events_on_decision(struct translator *translator, const cJSON *decision);
+void call_events_on_result(struct translator *translator, const cJSON *result);
+
+/* status_events.c */
+void status_events_on_resume(struct translator *translator, const cJSON *resume);
+void status_events_on_end(struct translator *translator, const cJSON *end);
+/* A warning with an "error" ({"type", ...}) is a session.error that does not stop the session. */
+void status_events_on_warning(struct translator *translator, const cJSON *warning);

@@ -1,0 +1,22 @@
+#pragma once
+#include "actors/server/anthropic/anthropic.h"
+
+struct anthropic_route {
+    /* In its path, {id} and {parent} are those of the service call's target. */
+    struct api_route api;
+    const char *object;       /* the type of the target */
+    const char *body, *query; /* names of schemas; NULL if it takes none */
+    const char *unsupported;  /* why it is refused, or NULL */
+    api_handler *handle;      /* NULL if it is enough to run the operation */
+    /* For a body that is not JSON: adds the parameters, before a retry is recognised by them. */
+    api_handler *read_body;
+};
+
+/* request.c */
+api_handler anthropic_serve;
+
+/* event_routes.c */
+api_handler anthropic_list_events, anthropic_stream_events;
+/* The same for any job whose log the caller has been allowed to read. */
+int anthropic_list_job_events(struct api_call *call, const char *key, struct error *err);
+int anthropic_stream_job_events(struct api_call *call, const char *key, struct error *err);

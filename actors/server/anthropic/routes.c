@@ -1,0 +1,97 @@
+#include "actors/server/anthropic/internal.h"
+
+#define ROUTE(verb, pattern, op, object_type)                                                      \
+    .api = {verb, "/anthropic/v1/" pattern, op, .handle = anthropic_serve,                         \
+            .max_raw_body = MAX_API_JSON},                                                         \
+    .object = object_type
+/* Refuses every method of a path, and of the paths below it. */
+#define UNSUPPORTED(pattern, why)                                                                  \
+    .api = {"any", "/anthropic/v1/" pattern, .handle = anthropic_serve,                            \
+            .max_raw_body = MAX_API_JSON},                                                         \
+    .unsupported = why
+
+static const struct anthropic_route routes[] = {
+    {ROUTE("POST", "sessions/{id}/events", OP_SEND_EVENTS, "session"), .body = "send_events"},
+    {ROUTE("GET", "sessions/{id}/events", OP_NONE, "session"), .query = "list_events",
+     .handle = anthropic_list_events},
+    {ROUTE("GET", "sessions/{id}/events/stream", OP_NONE, "session"), .query = "stream_events",
+     .handle = anthropic_stream_events},
+    {ROUTE("POST", "sessions", OP_CREATE_OBJECT, "session"), .body = "create_session"},
+    {ROUTE("GET", "sessions", OP_LIST_OBJECTS, "session"), .query = "list_sessions"},
+    {ROUTE("GET", "sessions/{id}", OP_GET_OBJECT, "session")},
+    {ROUTE("POST", "sessions/{id}", OP_UPDATE_OBJECT, "session"), .body = "update_session"},
+    {ROUTE("DELETE", "sessions/{id}", OP_DELETE_OBJECT, "session")},
+    {ROUTE("POST", "sessions/{id}/archive", OP_ARCHIVE_OBJECT, "session")},
+
+    {ROUTE("POST", "agents", OP_CREATE_OBJECT, "agent"), .body = "create_agent"},
+    {ROUTE("GET", "agents", OP_LIST_OBJECTS, "agent"), .query = "list"},
+    {ROUTE("GET", "agents/{id}", OP_GET_AGENT, "agent"), .query = "get_agent"},
+    {ROUTE("POST", "agents/{id}", OP_UPDATE_OBJECT, "agent"), .body = "update_agent"},
+    {ROUTE("POST", "agents/{id}/archive", OP_ARCHIVE_OBJECT, "agent")},
+    {ROUTE("GET", "agents/{parent}/versions", OP_LIST_OBJECTS, "agent_version"), .query = "page"},
+
+    {ROUTE("POST", "environments", OP_CREATE_OBJECT, "environment"), .body = "create_environment"},
+    {ROUTE("GET", "environments", OP_LIST_OBJECTS, "environment"), .query = "list"},
+    {ROUTE("GET", "environments/{id}", OP_GET_OBJECT, "environment")},
+    {ROUTE("POST", "environments/{id}", OP_UPDATE_OBJECT, "environment"),
+     .body = "update_environment"},
+    {ROUTE("DELETE", "environments/{id}", OP_DELETE_ENVIRONMENT, "environment")},
+    {ROUTE("POST", "environments/{id}/archive", OP_ARCHIVE_OBJECT, "environment")},
+
+    /* threads */
+
+    /* files and resources */
+
+    /* memory stores and skills */
+
+    /* vaults */
+
+    /* deployments */
+
+    {UNSUPPORTED("environments/{id}/work", "This server runs the sandboxes itself.")},
+    {UNSUPPORTED("dreams", "Use a session that has the memory stores attached.")},
+    {UNSUPPORTED("messages", "Send model requests to the provider.")},
+    {UNSUPPORTED("tunnels", "Let the operator allow the host instead.")},
+    {UNSUPPORTED("user_profiles", "Use metadata to tell end users apart.")},
+};
+
+static void set_part(struct object_target *target, const char *name, const char *text, size_t size)
+{
+    char **part = starts_with(name, "{id}") ? &target->id : &target->parent;
+    free(*part);
+    *part = xmemdup(text, size);
+}
+
+static bool matches(const struct anthropic_route *route, const char *path,
+                    struct object_target *target)
+{
+    const char *pattern = route->api.path;
+    object_target_release(target);
+    while (*pattern && *path) {
+        size_t size = *pattern == '{' ? strcspn(path, "/") : 1;
+        if (!size || (*pattern != '{' && *pattern != *path))
+            return false;
+        if (*pattern == '{') {
+            set_part(target, pattern, path, size);
+            pattern = strchr(pattern, '}');
+        }
+        pattern++;
+        path += size;
+    }
+    return !*pattern && (!*path || (route->unsupported && *path == '/'));
+}
+
+const struct api_route *anthropic_find_route(struct api_call *call, const char *method,
+                                             const char *path, struct buf *allowed)
+{
+    struct object_target *target = &call->service.target;
+    for (const struct anthropic_route *route = routes; route < routes + COUNT(routes); route++) {
+        if (!matches(route, path, target))
+            continue;
+        target->type = route->object;
+        if (route->unsupported || streq(route->api.method, method))
+            return &route->api;
+        buf_printf(allowed, "%s%s", allowed->size ? ", " : "", route->api.method);
+    }
+    return NULL;
+}

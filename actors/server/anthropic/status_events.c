@@ -1,0 +1,102 @@
+/* The events that say whether a session runs, why it has stopped, and what has gone wrong. */
+#include "actors/server/anthropic/events.h"
+#include "actors/service/objects/sessions.h"
+#include "store/job/state.h"
+
+static cJSON *new_typed(const char *type)
+{
+    cJSON *object = cJSON_CreateObject();
+    json_set_string(object, "type", type);
+    return object;
+}
+
+/* Takes ownership of `error`. */
+static void emit_error(struct translator *t, cJSON *error, const char *message, const char *retry)
+{
+    cJSON *event = translator_new_event(t, "session.error", "error");
+    json_set_string(error, "message", message);
+    json_set(error, "retry_status", new_typed(retry));
+    json_set(event, "error", error);
+    translator_emit(t, event);
+}
+
+void status_events_on_warning(struct translator *t, const cJSON *warning)
+{
+    const cJSON *error = json_get(warning, "error");
+    if (cJSON_IsObject(error))
+        emit_error(t, cJSON_Duplicate(error, true), json_string(warning, "text", ""), "retrying");
+}
+
+void status_events_on_resume(struct translator *t, const cJSON *resume)
+{
+    (void)resume;
+    translator_emit(t, translator_new_event(t, "session.status_running", "status"));
+}
+
+static void emit_usage(struct translator *t, const cJSON *end)
+{
+    const cJSON *stop = json_get(end, "stop");
+    cJSON *event = translator_new_event(t, "session.usage", "usage");
+    json_set(event, "usage",
+             session_usage(json_get(stop, "total"), json_number(end, "seconds", 0)));
+    json_set(event, "budget", session_budget(json_number(stop, "usd", 0)));
+    translator_emit(t, event);
+}
+
+static cJSON *requires_action(const struct translator *t, const cJSON *waiting)
+{
+    const cJSON *entry;
+    cJSON *reason = new_typed("requires_action");
+    cJSON *ids = json_set(reason, "event_ids", cJSON_CreateArray());
+    cJSON_ArrayForEach(entry, waiting) {
+        char *id = session_call_event_id(t->key, json_string(entry, "call", ""));
+        cJSON_AddItemToArray(ids, cJSON_CreateString(id));
+        free(id);
+    }
+    return reason;
+}
+
+/* A cause other than these two is the start of one of the API's error types. */
+static cJSON *stop_reason_of(struct translator *t, const cJSON *end)
+{
+    enum job_status status = job_status_get(end);
+    const char *cause = json_string(json_get(end, "stop"), "cause", "unknown");
+    if (status == JOB_PARKED)
+        return requires_action(t, json_get(json_get(end, "stop"), "waiting"));
+    if (status == JOB_DONE || status == JOB_CANCELLED)
+        return new_typed("end_turn");
+    if (streq(cause, STOP_USD))
+        return new_typed("budget_reached");
+    if (streq(cause, "declined"))
+        return new_typed("refusal");
+    char *type = xformat("%s_error", cause);
+    emit_error(t, new_typed(type), json_string(end, "reason", ""), "exhausted");
+    free(type);
+    return new_typed("retries_exhausted");
+}
+
+static void emit_idle(struct translator *t, const cJSON *end)
+{
+    cJSON *event = translator_new_event(t, "session.status_idle", "status");
+    const cJSON *reason = json_set(event, "stop_reason", stop_reason_of(t, end));
+    if (streq(json_string(reason, "type", ""), "refusal"))
+        json_set_string(json_set(event, "stop_details", new_typed("refusal")), "explanation",
+                        json_string(end, "reason", NULL));
+    if (json_get(end, "stop"))
+        emit_usage(t, end);
+    translator_emit(t, event);
+}
+
+/* An "end" without a "stop" was written while the job did not run: when it was created or rewound,
+ * or because it could not be opened. */
+void status_events_on_end(struct translator *t, const cJSON *end)
+{
+    const cJSON *stop = json_get(end, "stop");
+    enum job_status status = job_status_get(end);
+    if (status == JOB_PARKED && !cJSON_GetArraySize(json_get(stop, "waiting"))) {
+        emit_error(t, new_typed("unknown_error"), json_string(end, "reason", ""), "retrying");
+        translator_emit(t, translator_new_event(t, "session.status_rescheduled", "status"));
+    } else if (stop || status == JOB_FAILED) {
+        emit_idle(t, end);
+    }
+}

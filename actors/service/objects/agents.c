@@ -1,0 +1,176 @@
+#include "actors/service/objects/agents.h"
+
+#include "base/schema.h"
+#include "config/definition.h"
+#include "store/permissions.h"
+
+#define MAX_AGENTS 10000
+#define MAX_VERSIONS 10000
+
+const char *agent_find_model(const struct config *config, const char *id, struct error *err)
+{
+    const cJSON *models = json_get(config->root, "models"), *entry = json_get(models, id);
+    if (entry)
+        return entry->string;
+    cJSON_ArrayForEach(entry, models)
+        if (streq(json_string(entry, "model", NULL), id))
+            return entry->string;
+    struct list known = {0};
+    cJSON_ArrayForEach(entry, models) {
+        list_add_once(&known, entry->string);
+        list_add_once(&known, json_string(entry, "model", entry->string));
+    }
+    schema_unknown(err, "model", id, &known);
+    list_release(&known);
+    return NULL;
+}
+
+/* An update that gives no effort keeps the earlier one. */
+static void set_model(cJSON *agent, const cJSON *given)
+{
+    const cJSON *effort = json_get(given, "effort");
+    if (!effort)
+        effort = json_get(json_get(agent, "model"), "effort");
+    cJSON *model = cJSON_CreateObject();
+    json_set_string(model, "id", json_string(given, "id", cJSON_GetStringValue(given)));
+    json_set_string(model, "speed", "standard");
+    if (effort)
+        json_set_string(json_set(model, "effort", cJSON_CreateObject()), "type",
+                        json_string(effort, "type", cJSON_GetStringValue(effort)));
+    json_set(agent, "model", model);
+}
+
+static void set_text(cJSON *agent, const cJSON *params, const char *key)
+{
+    object_copy_given(agent, params, key);
+    if (!*json_string(agent, key, ""))
+        json_set(agent, key, NULL);
+}
+
+int agent_apply(const struct service_call *call, const cJSON *params, cJSON *agent,
+                struct error *err)
+{
+    static const char *const lists[] = {"tools", "mcp_servers", "skills"};
+    if (json_get(params, "name"))
+        object_copy_given(agent, params, "name");
+    set_text(agent, params, "description");
+    set_text(agent, params, "system");
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        object_copy_given(agent, params, lists[i]);
+        object_set_default(agent, lists[i], "[]");
+    }
+    object_set_default(agent, "multiagent", "null");
+    object_set_default(agent, "execution_identity", "{\"type\": \"service_account\"}");
+    if (json_get(params, "model"))
+        set_model(agent, json_get(params, "model"));
+    const char *base = definition_base_agent(call->config, call->caller.user);
+    if (permissions_check(call->store, call->config, &call->caller, base, NULL, err) < 0 ||
+        !agent_find_model(call->config, json_string(json_get(agent, "model"), "id", ""), err))
+        return -1;
+    return toolsets_complete(call, agent, err);
+}
+
+static char *version_id(const char *agent, int64_t version)
+{
+    return xformat("%s/%lld", agent, (long long)version);
+}
+
+static void add_version(const struct service_call *call, struct object_change *change)
+{
+    const struct object *agent = &change->object;
+    int64_t number = json_count(agent->data, "version", 0) + 1;
+    json_set_number(agent->data, "version", (double)number);
+    struct object *version = PUSH(change->added.items, change->added.count);
+    object_init(version, call, &agent_version_kind, agent->id, "");
+    free(version->id);
+    version->id = version_id(agent->id, number);
+    json_merge(version->data, agent->data);
+}
+
+static int prepare(struct service_call *call, struct object_change *change, struct error *err)
+{
+    cJSON *data = change->object.data;
+    int64_t current = json_count(data, "version", 0);
+    if (json_count(call->params, "version", current) != current)
+        return error_set(err, ERR_CONFLICT, "Read the agent again, and repeat the update.",
+                         "the agent is at version %lld by now", (long long)current);
+    object_set_default(data, "metadata", "{}");
+    if (agent_apply(call, call->params, data, err) < 0)
+        return -1;
+    if (change->old && json_equal(data, change->old->data))
+        return 0;
+    if (current >= MAX_VERSIONS)
+        return error_set(err, ERR_QUOTA, "Create a new agent.", "an agent has at most %d versions",
+                         MAX_VERSIONS);
+    add_version(call, change);
+    return 0;
+}
+
+/* A version is shown as the agent was then. */
+static int present_version(const struct service_call *call, const struct object *version,
+                           cJSON *shown, struct error *err)
+{
+    struct object agent = {0};
+    cJSON *now = object_find(call, &agent_kind, version->parent, &agent, err) < 0
+                     ? NULL
+                     : object_show(call, &agent, err);
+    static const char *const keys[] = {"id", "type", "created_at", "archived_at"};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        object_copy_given(shown, now, keys[i]);
+    int result = now ? 0 : -1;
+    cJSON_Delete(now);
+    object_release(&agent);
+    return result;
+}
+
+const struct object_kind agent_kind = {
+    .type = "agent", .id_prefix = "agent", .max_count = MAX_AGENTS, .prepare = prepare};
+const struct object_kind agent_version_kind = {
+    .type = "agent_version", .id_prefix = "", .parent = &agent_kind, .present = present_version};
+
+/* With 0, reads the newest. */
+static int find_version(const struct service_call *call, const struct object *agent, int64_t number,
+                        struct object *version, struct error *err)
+{
+    if (!number) {
+        object_copy(version, agent);
+        return 0;
+    }
+    char *id = version_id(agent->id, number);
+    int result = object_find(call, &agent_version_kind, id, version, err);
+    if (result < 0 && err->kind == ERR_NOT_FOUND)
+        error_fill(err, ERR_NOT_FOUND, NULL, "the agent \"%s\" has no version %lld", agent->id,
+                   (long long)number);
+    free(id);
+    return result;
+}
+
+int op_get_agent(struct service_call *call, struct error *err)
+{
+    struct object agent = {0}, version = {0};
+    bool is_shown =
+        object_find_target(call, &agent, err) == 0 &&
+        find_version(call, &agent, json_count(call->params, "version", 0), &version, err) == 0 &&
+        object_reply(call, &version, err) == 0;
+    object_release(&agent);
+    object_release(&version);
+    return is_shown ? 0 : -1;
+}
+
+cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, struct error *err)
+{
+    struct object agent = {0}, version = {0};
+    const char *id = json_string(reference, "id", cJSON_GetStringValue(reference));
+    cJSON *resolved = NULL;
+    if (object_find_active(call, &agent_kind, id, &agent, err) == 0 &&
+        find_version(call, &agent, json_count(reference, "version", 0), &version, err) == 0 &&
+        agent_apply(call, reference, version.data, err) == 0) {
+        resolved = cJSON_Duplicate(version.data, true);
+        cJSON_DeleteItemFromObjectCaseSensitive(resolved, "metadata");
+        json_set_string(resolved, "id", id);
+        json_set_string(resolved, "type", "agent");
+    }
+    object_release(&agent);
+    object_release(&version);
+    return resolved;
+}

@@ -1,0 +1,33 @@
+/* Turns a session's agent, environment and resources into what its job runs with. */
+#include "actors/service/objects/agents.h"
+#include "actors/service/objects/sessions.h"
+
+static cJSON *define_agent(const cJSON *agent)
+{
+    cJSON *definition = cJSON_CreateObject();
+    json_set_string(definition, "name", json_string(agent, "name", ""));
+    json_set_string(definition, "prompt", json_string(agent, "system", ""));
+    toolsets_define(agent, definition);
+    return definition;
+}
+
+cJSON *session_define(const struct service_call *call, const struct object *session,
+                      struct error *err)
+{
+    (void)call;
+    (void)err;
+    return define_agent(json_get(session->data, "agent"));
+}
+
+int session_redefine(const struct service_call *call, struct object_change *change,
+                     struct error *err)
+{
+    cJSON *definition = session_define(call, &change->object, err);
+    if (!definition)
+        return -1;
+    cJSON *settings = cJSON_CreateObject();
+    json_set(settings, "definition", definition);
+    inbox_batch_add_json(&change->mail, INBOX_SETTINGS, settings);
+    cJSON_Delete(settings);
+    return 0;
+}
