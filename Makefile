@@ -45,13 +45,16 @@ $(BUILD)/%.o: %.c | packages-build
 
 # toml++ is only headers. What it needs of libstdc++ is linked in, so that it is not loaded at startup.
 CXX_OBJECTS := $(BUILD)/cli/eval/harbor/toml.o
-CXX_LIBS := -l:libstdc++.a -static-libgcc
+# Abseil, for time zones, is linked in for the same reason.
+ABSEIL := time time_zone civil_time int128 strings strings_internal base raw_logging_internal \
+	spinlock_wait throw_delegate
+CXX_LIBS := $(ABSEIL:%=-l:libabsl_%.a) -l:libstdc++.a -static-libgcc
 $(BUILD)/%.o: %.cpp | packages-build
 	@mkdir -p $(@D)
 	$(CC) -std=c++17 -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Os -DNDEBUG -fno-exceptions -fno-rtti \
 		-MMD -MP -c $< -o $@
 
--include $(wildcard $(CXX_OBJECTS:.o=.d))
+-include $(wildcard $(CXX_OBJECTS:.o=.d) $(BUILD)/base/time_zone.d)
 
 # For clangd and clang-tidy. The file is replaced only when it changes.
 ALL_SOURCES = $(sort $(shell find $(filter-out build $(BUILD),$(wildcard *)) -name '*.c'))
@@ -118,7 +121,7 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 # All that can be compiled before the guests are.
 host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES)) $(CXX_OBJECTS)
 
-$(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o
+$(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o $(BUILD)/base/time_zone.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -127,10 +130,10 @@ $(BUILD)/reins: $(call objects,$(CLI_SOURCES)) $(CXX_OBJECTS) $(BUILD)/libreins.
 
 $(call objects,$(wildcard tests/unit/*.c)): | packages-test
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libreins.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CXX_LIBS) $(LIBS) -lcmocka -o $@
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libreins.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(CXX_LIBS) $(LIBS) -o $@
 
 clean:
 	rm -rf $(BUILD)

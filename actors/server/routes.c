@@ -65,6 +65,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/models", .operation = OP_LIST_MODELS},
     {"GET", "/v1/usage", .operation = OP_GET_USAGE},
     {"GET", "/v1/audit", .operation = OP_LIST_AUDIT},
+    {"GET", "/v1/schedules", .operation = OP_LIST_SCHEDULES},
     {"GET", "/v1/vms", .operation = OP_LIST_VMS},
 
     {"POST", "/v1/hooks/{name}", .handle = api_serve_hook, .max_raw_body = MAX_HOOK_BYTES,

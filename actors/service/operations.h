@@ -64,6 +64,7 @@ enum operation_needs {
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \
     X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
+    X(OP_LIST_SCHEDULES, op_list_schedules, NEEDS_CONFIG)                                          \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)
 

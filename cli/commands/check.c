@@ -10,6 +10,7 @@
 #include "cli/commands/check_confinement.h"
 #include "cli/commands/check_model.h"
 #include "cli/commands/check_programs.h"
+#include "cli/commands/check_schedule.h"
 #include "cli/confine/confinement.h"
 #include "cli/fresh_vm.h"
 #include "cli/ui/transcript.h"
@@ -258,6 +259,17 @@ static void check_projects(struct checker *c)
     }
 }
 
+static void check_schedules(struct checker *c)
+{
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, json_get(c->context.config.root, "schedules")) {
+        struct error err;
+        char *next = check_schedule(c->context.services.store, &c->context.config, entry, &err);
+        add_finding(c, "schedule", entry->string, next, next ? NULL : &err);
+        free(next);
+    }
+}
+
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct checker c = {.context = {.arguments = arguments}};
@@ -277,6 +289,7 @@ static int run(const struct arguments *arguments, struct error *err)
                 "it opens", NULL);
     add_findings(&c, check_programs(&context->config));
     check_projects(&c);
+    check_schedules(&c);
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);

@@ -9,6 +9,7 @@
 #include "actors/scheduler/scheduler.h"
 #include "actors/scheduler/webhook_sender.h"
 #include "actors/server/http/server.h"
+#include "actors/server/schedule_timer.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/version.h"
@@ -21,7 +22,7 @@
 struct server_process {
     struct context context;
     struct config_snapshot *config_snapshot;
-    actor_id scheduler, server, webhook_sender, retention;
+    actor_id scheduler, server, webhook_sender, retention, schedule_timer;
     bool is_reading;   /* a worker is reading the config */
     bool wants_reload; /* a SIGHUP has come since that read began */
 };
@@ -148,7 +149,8 @@ static int take_config(struct server_process *s, const struct message *reply, st
 
 static void reload(struct server_process *s, const struct message *reply)
 {
-    const actor_id users[] = {s->scheduler, s->server, s->webhook_sender, s->retention};
+    const actor_id users[] = {s->scheduler, s->server, s->webhook_sender, s->retention,
+                              s->schedule_timer};
     struct error err;
     if (take_config(s, reply, &err) < 0) {
         log_failure(LOG_ERROR, &err, "the new config is refused, and the old one stays");
@@ -186,6 +188,7 @@ static int start(struct server_process *s, struct error *err)
     }
     s->webhook_sender = webhook_sender_spawn(context->self, s->config_snapshot);
     s->retention = retention_spawn(context->self, s->config_snapshot);
+    s->schedule_timer = schedule_timer_spawn(context->self, s->config_snapshot, s->scheduler);
     announce(s, listener);
     return 0;
 }
@@ -206,6 +209,7 @@ static void serve(struct server_process *s)
     actor_stop(s->server);
     actor_stop(s->webhook_sender);
     actor_stop(s->retention);
+    actor_stop(s->schedule_timer);
     message_free(context_ask(context, s->scheduler, &scheduler_shut_down, NULL));
     log_info("the server has stopped");
 }

@@ -56,6 +56,8 @@
     X(overlay_merge)                                                                               \
     X(mcp)                                                                                         \
     X(serve)                                                                                       \
+    X(schedule_ls)                                                                                 \
+    X(schedule_show)                                                                               \
     X(user_add)                                                                                    \
     X(user_ls)                                                                                     \
     X(user_set)                                                                                    \

@@ -337,11 +337,17 @@ int config_check_rules(const struct config *config, struct error *err)
     static const struct {
         const char *section;
         rule_function *check;
-    } rules[] = {{"models", check_model},         {"vms", check_vm},
-                 {"tools", config_check_tool},    {"agents", check_agent},
-                 {"projects", check_project},     {"git", check_git_host},
-                 {"hooks", config_check_hook},    {"webhooks", config_check_webhook},
-                 {"agents", config_check_notify}, {"secrets", check_named_secret}};
+    } rules[] = {{"models", check_model},
+                 {"vms", check_vm},
+                 {"tools", config_check_tool},
+                 {"agents", check_agent},
+                 {"projects", check_project},
+                 {"git", check_git_host},
+                 {"hooks", config_check_hook},
+                 {"webhooks", config_check_webhook},
+                 {"agents", config_check_notify},
+                 {"secrets", check_named_secret},
+                 {"schedules", config_check_schedule}};
     for (size_t i = 0; i < COUNT(rules); i++) {
         const cJSON *entry;
         cJSON_ArrayForEach(entry, json_get(config->root, rules[i].section))

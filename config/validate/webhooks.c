@@ -1,6 +1,8 @@
 #include "config/validate/webhooks.h"
 
+#include "base/cron.h"
 #include "base/plain_http.h"
+#include "config/resolved_agent.h"
 #include "config/validate/config.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
@@ -26,11 +28,38 @@ static int check_named(const struct config *config, const char *section, const c
     return -1;
 }
 
+static bool is_plain_name(const char *name)
+{
+    return *name && *name != '-' && strlen(name) <= 100 && !name[strspn(name, NAME_CHARACTERS)];
+}
+
+int config_check_schedule(const struct config *config, const cJSON *schedule, struct error *err)
+{
+    const char *agent = json_string(schedule, "agent", "default");
+    const char *project = json_string(schedule, "project", NULL);
+    const char *zone = json_string(schedule, "timezone", "UTC");
+    if (!is_plain_name(schedule->string))
+        return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
+                         ": the name cannot be used in a job's id");
+    if (cron_check("* * * * *", zone, err) < 0)
+        return rule_at_key(err, "timezone");
+    if (cron_check(json_string(schedule, "cron", ""), zone, err) < 0)
+        return rule_at_key(err, "cron");
+    if (!streq(agent, "default") && check_named(config, "agents", "agent", "agent", agent, err) < 0)
+        return -1;
+    if (project)
+        return check_named(config, "projects", "project", "project", project, err);
+    if (agent_config_needs_workspace(config, &(struct job_spec){.agent = (char *)agent}))
+        return error_set(err, ERR_USAGE, "Give it a \"project\".",
+                         ": its agent works on files, so it needs a project");
+    return 0;
+}
+
 int config_check_hook(const struct config *config, const cJSON *hook, struct error *err)
 {
     const char *name = hook->string, *agent = json_string(hook, "agent", "default");
     const char *project = json_string(hook, "project", "");
-    if (!*name || *name == '-' || strlen(name) > 100 || name[strspn(name, NAME_CHARACTERS)])
+    if (!is_plain_name(name))
         return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
                          ": the name cannot be used in a URL and a job's id");
     if (starts_with(json_string(json_get(hook, "publish"), "branch", ""), "{{"))

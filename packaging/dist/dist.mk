@@ -47,7 +47,7 @@ $(DIST)/reins: $(DIST)/objects/reins
 
 # The compiler's own code and the guests' C libraries are in the binary too.
 archives_of = $(foreach name,$(2),$(shell $(1) -print-file-name=$(name)))
-RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.a) \
+RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.a libabsl_time.a) \
 	$(wildcard /usr/lib/*-linux-musl/libc.a) \
 	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
 

@@ -36,6 +36,7 @@ ROUTES = {
     "GET /v1/models": [USERS],
     "GET /v1/usage": [USERS, None, "?all=true"],
     "GET /v1/audit": [USERS],
+    "GET /v1/schedules": [USERS],
     "GET /v1/vms": [USERS],
     "GET /v1/jobs": [USERS],
     "POST /v1/jobs": [(201, 201, 403, 201, 401), {"task": "t", "project": "app"}],

@@ -1,4 +1,4 @@
-/* The only C++ in reins, since Debian has no TOML parser for C. */
+/* This is C++, since Debian has no TOML parser for C. */
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_FLOAT_CHARCONV 1 /* streams would depend on the locale */

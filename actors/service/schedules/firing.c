@@ -1,0 +1,130 @@
+/* A run takes three steps: write it down and move the due time on, start its job, and store the
+ * outcome. The job's id comes from the due time, so after a crash any server can repeat the last
+ * two. The lock keeps servers from doing that while the first is still at it. */
+#include "actors/service/schedules/firing.h"
+
+#include "base/clock.h"
+#include "base/cron.h"
+#include "base/log.h"
+#include "store/job_key.h"
+
+#define MAX_RUNS_PER_ROUND 20
+#define RETRY_WINDOW_S 60
+
+static const char *name_of(const struct firing *firing)
+{
+    return firing->key + (*firing->key == '/');
+}
+
+void firing_skip(struct firing *firing, const char *running)
+{
+    firing->run.outcome = RUN_SKIPPED;
+    firing->run.reason = xformat("the earlier run %s has not finished", job_id_of(running));
+}
+
+int firing_fail(struct firing *firing, const struct error *failure)
+{
+    bool may_pass = failure->kind == ERR_UNAVAILABLE || failure->kind == ERR_BUSY;
+    if (failure->kind == ERR_CANCELLED ||
+        (may_pass && clock_wall() - firing->run.time < RETRY_WINDOW_S))
+        return -1;
+    firing->run.outcome = RUN_FAILED;
+    firing->run.reason = error_text(failure);
+    return 0;
+}
+
+int firing_finish(const struct firing *firing, struct connection *writing)
+{
+    const struct schedule_run *run = &firing->run;
+    schedule_run_finish(firing->store, writing, firing->key, run);
+    if (database_end(writing) < 0)
+        return -1;
+    if (run->outcome == RUN_STARTED)
+        log_for_job(LOG_INFO, run->job, "the schedule %s has started this job", name_of(firing));
+    else if (run->outcome == RUN_SKIPPED)
+        log_warn("the schedule %s skips a run: %s", name_of(firing), run->reason);
+    else
+        log_error("the schedule %s cannot start a job: %s", name_of(firing), run->reason);
+    return 0;
+}
+
+/* The next due time is counted from now, so the times that were missed give one run in all. */
+static int begin(struct firing *firing, const struct schedule_kind *kind, struct error *err)
+{
+    const struct schedule *schedule = &firing->schedule;
+    double now = clock_wall(), next;
+    if (!schedule->due || schedule->due > now)
+        return 0;
+    firing->run = (struct schedule_run){.due = schedule->due, .time = now};
+    if (cron_next(schedule->cron, schedule->timezone, now, &next, 1, err) < 0 ||
+        kind->name_job(firing, err) < 0)
+        return -1;
+    return schedule_run_begin(firing->store, schedule, &firing->run, next, err);
+}
+
+static int start(struct firing *firing, const struct schedule_kind *kind, struct error *err)
+{
+    struct schedule_run last = {0};
+    bool is_going = false;
+    int result = schedule_run_find(firing->store, firing->key, RUN_STARTED, &last, err);
+    if (result == 0 && last.job)
+        result = schedule_job_is_going(firing->store, last.job, &is_going, err);
+    if (result == 0)
+        result = kind->start(firing, is_going ? last.job : NULL, err);
+    schedule_run_release(&last);
+    return result;
+}
+
+/* Returns 1 if there was a run, 0 if there was none, or -1. */
+static int fire_locked(struct firing *firing, struct error *err)
+{
+    const struct schedule_kind *kind = &configured_schedule_kind;
+    if (schedule_get(firing->store, firing->key, &firing->schedule, err) < 0 ||
+        schedule_run_find(firing->store, firing->key, RUN_STARTING, &firing->run, err) < 0)
+        return -1;
+    /* Another server's config has it, and that server will run it. */
+    if (firing->schedule.key && !firing->schedule.owner &&
+        !config_entry(firing->config, "schedules", firing->key))
+        return 0;
+    firing->is_resumed = firing->run.due != 0;
+    int has_run = firing->is_resumed ? 1 : begin(firing, kind, err);
+    if (has_run <= 0)
+        return has_run;
+    return start(firing, kind, err) < 0 ? -1 : 1;
+}
+
+static int fire(struct firing *firing, struct error *err)
+{
+    char *lock = xformat("/schedule-%s", firing->key);
+    int result = 0;
+    if (store_lock(firing->store, lock)) {
+        result = fire_locked(firing, err);
+        store_unlock(firing->store, lock);
+    }
+    if (result < 0)
+        error_context(err, "%s", name_of(firing));
+    schedule_release(&firing->schedule);
+    schedule_run_release(&firing->run);
+    free(lock);
+    return result;
+}
+
+int schedules_fire_due(struct store *store, const struct config *config,
+                       const atomic_bool *cancelled, size_t *fired, struct error *err)
+{
+    struct list keys = {0};
+    int result = schedules_list_due(store, clock_wall(), &keys, err);
+    for (size_t i = 0; i < keys.count && *fired < MAX_RUNS_PER_ROUND && !*cancelled; i++) {
+        struct firing firing = {
+            .store = store, .config = config, .cancelled = cancelled, .key = keys.items[i]};
+        struct error failure;
+        int has_run = fire(&firing, &failure);
+        *fired += has_run > 0;
+        if (has_run < 0) {
+            *err = failure;
+            result = -1;
+        }
+    }
+    list_release(&keys);
+    return result;
+}
