@@ -72,18 +72,24 @@ int objects_get(struct store *store, const char *owner, const char *type, const 
     return 0;
 }
 
-int objects_list(struct store *store, const struct object_filter *filter, struct objects *found,
-                 struct error *err)
+void objects_list_in(struct connection *connection, const struct object_filter *filter,
+                     struct objects *found)
 {
     double start = filter->is_oldest_first ? 0 : 1e18;
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, filter->is_oldest_first ? LIST(">", "ASC") : LIST("<", "DESC"),
+    database_run(connection, filter->is_oldest_first ? LIST(">", "ASC") : LIST("<", "DESC"),
                  VALUES(TEXT(filter->owner), TEXT(filter->type), TEXT(or_empty(filter->parent)),
                         INTEGER(filter->has_archived),
                         REAL(filter->after_id ? filter->after_created : start),
                         TEXT(or_empty(filter->after_id)),
                         INTEGER(filter->max ? filter->max : INT32_MAX)),
                  add_object, found);
+}
+
+int objects_list(struct store *store, const struct object_filter *filter, struct objects *found,
+                 struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    objects_list_in(reading, filter, found);
     return database_end(reading);
 }
 
@@ -135,4 +141,13 @@ void objects_delete(struct connection *writing, const char *id)
     database_send(writing, "DELETE FROM objects WHERE id = $1", VALUES(TEXT(id)));
     database_send(writing, "DELETE FROM objects WHERE parent = $1 AND parent <> ''",
                   VALUES(TEXT(id)));
+}
+
+void objects_trim(struct connection *writing, const char *owner, const char *type, int64_t max)
+{
+    database_send(writing,
+                  "DELETE FROM objects" OF_FILTER
+                  " AND created <= (SELECT created FROM objects" OF_FILTER
+                  " ORDER BY created DESC LIMIT 1 OFFSET $4)",
+                  VALUES(TEXT(owner), TEXT(type), TEXT(""), INTEGER(max)));
 }

@@ -51,3 +51,7 @@ bool objects_insert(struct connection *writing, const struct object *object);
 bool objects_update(struct connection *writing, const struct object *object);
 /* Also removes the objects whose parent it is. */
 void objects_delete(struct connection *writing, const char *id);
+/* Keeps only an account's newest objects of a type that has no parents and no children. */
+void objects_trim(struct connection *writing, const char *owner, const char *type, int64_t max);
+void objects_list_in(struct connection *connection, const struct object_filter *filter,
+                     struct objects *found);

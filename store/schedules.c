@@ -4,7 +4,7 @@
 #include "store/audit.h"
 #include "store/job_status.h"
 
-#define SELECT_SCHEDULE "SELECT key, owner, cron, timezone, due FROM schedules "
+#define SELECT_SCHEDULE "SELECT key, owner, cron, timezone, due, manual_job FROM schedules "
 #define SELECT_RUN "SELECT due, time, outcome, job, reason FROM schedule_runs WHERE schedule = $1 "
 #define ORPHANED_RUN_S (31 * 86400.0)
 
@@ -24,6 +24,7 @@ void schedule_release(struct schedule *schedule)
     free(schedule->owner);
     free(schedule->cron);
     free(schedule->timezone);
+    free(schedule->manual_job);
     *schedule = (struct schedule){0};
 }
 
@@ -55,14 +56,21 @@ static struct value time_or_null(double time)
 
 void schedule_put(struct connection *writing, const struct schedule *schedule)
 {
-    database_send(writing,
-                  "INSERT INTO schedules VALUES ($1, $2, $3, $4, $5) ON CONFLICT (key) DO UPDATE"
-                  " SET cron = excluded.cron, timezone = excluded.timezone, due = excluded.due"
-                  " WHERE schedules.cron <> excluded.cron"
-                  " OR schedules.timezone <> excluded.timezone"
-                  " OR schedules.due IS NULL OR excluded.due IS NULL",
-                  VALUES(TEXT(schedule->key), TEXT(schedule->owner), TEXT(schedule->cron),
-                         TEXT(schedule->timezone), time_or_null(schedule->due)));
+    database_send(
+        writing,
+        "INSERT INTO schedules VALUES ($1, $2, $3, $4, $5, NULL) ON CONFLICT (key) DO UPDATE"
+        " SET cron = excluded.cron, timezone = excluded.timezone, due = excluded.due"
+        " WHERE schedules.cron <> excluded.cron"
+        " OR schedules.timezone <> excluded.timezone"
+        " OR schedules.due IS NULL OR excluded.due IS NULL",
+        VALUES(TEXT(schedule->key), TEXT(schedule->owner), TEXT(schedule->cron),
+               TEXT(schedule->timezone), time_or_null(schedule->due)));
+}
+
+void schedule_set_manual_job(struct connection *writing, const char *key, const char *job)
+{
+    database_send(writing, "UPDATE schedules SET manual_job = $2 WHERE key = $1",
+                  VALUES(TEXT(key), TEXT(job)));
 }
 
 void schedule_remove(struct connection *writing, const char *key)
@@ -71,7 +79,7 @@ void schedule_remove(struct connection *writing, const char *key)
                       NULL))
         return;
     database_send(writing,
-                  "DELETE FROM schedule_runs WHERE time < $1"
+                  "DELETE FROM schedule_runs WHERE time < $1 AND schedule NOT LIKE '/%'"
                   " AND schedule NOT IN (SELECT key FROM schedules)",
                   VALUES(REAL(clock_wall() - ORPHANED_RUN_S)));
 }
@@ -80,7 +88,7 @@ static void read_schedule(void *schedule, const struct value *row)
 {
     *(struct schedule *)schedule =
         (struct schedule){xstrdup(row[0].bytes), xstrdup(row[1].bytes), xstrdup(row[2].bytes),
-                          xstrdup(row[3].bytes), row[4].real};
+                          xstrdup(row[3].bytes), row[4].real,           xstrdup(row[5].bytes)};
 }
 
 static void add_schedule(void *context, const struct value *row)

@@ -10,7 +10,8 @@ struct schedule {
     char *key;   /* a name in the config, or "/" and a deployment's id */
     char *owner; /* a deployment's account; NULL for the config's */
     char *cron, *timezone;
-    double due; /* 0 while it is paused */
+    double due;       /* 0 while it is paused */
+    char *manual_job; /* the key of the last job that was started by hand, or NULL */
 };
 
 enum run_outcome { RUN_STARTING, RUN_STARTED, RUN_SKIPPED, RUN_FAILED };
@@ -42,7 +43,9 @@ const char *run_outcome_name(enum run_outcome outcome);
 /* Adds or replaces a schedule. If it was not paused, is not being paused, and its expression and
  * zone stay the same, it keeps its due time. */
 void schedule_put(struct connection *writing, const struct schedule *schedule);
-/* Its finished runs stay for a month, so one that comes back does not double a running job. */
+void schedule_set_manual_job(struct connection *writing, const char *key, const char *job);
+/* The runs of one of the config's stay for a month, so that it doubles no running job if it comes
+ * back. Those of a deployment stay for good. */
 void schedule_remove(struct connection *writing, const char *key);
 /* Leaves schedule->key NULL if there is none. */
 int schedule_get(struct store *store, const char *key, struct schedule *schedule,

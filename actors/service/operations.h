@@ -64,6 +64,10 @@ enum operation_needs {
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \
     X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
+    X(OP_LIST_DEPLOYMENTS, op_list_deployments, NEEDS_CONFIG)                                      \
+    X(OP_PAUSE_DEPLOYMENT, op_pause_deployment, NEEDS_CONFIG)                                      \
+    X(OP_UNPAUSE_DEPLOYMENT, op_unpause_deployment, NEEDS_CONFIG)                                  \
+    X(OP_RUN_DEPLOYMENT, op_run_deployment, NEEDS_CONFIG)                                          \
     X(OP_LIST_SCHEDULES, op_list_schedules, NEEDS_CONFIG)                                          \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)

@@ -15,3 +15,16 @@ CREATE TABLE requests (
     is_done INTEGER NOT NULL, sent REAL NOT NULL);
 CREATE INDEX requests_by_fingerprint ON requests (fingerprint);
 CREATE INDEX requests_by_age ON requests (time);
+
+-- A schedule of the config has its name as the key, and no owner. `due` is null while it is paused.
+-- `manual_job` is the key of the last job that was started by hand.
+CREATE TABLE schedules (
+    key TEXT PRIMARY KEY, owner TEXT, cron TEXT NOT NULL, timezone TEXT NOT NULL, due REAL,
+    manual_job TEXT);
+CREATE INDEX schedules_by_due ON schedules (due);
+CREATE INDEX schedules_by_owner ON schedules (owner, key);
+-- The latest runs of each schedule. `outcome` is starting, started, skipped or failed.
+CREATE TABLE schedule_runs (
+    schedule TEXT NOT NULL, due REAL NOT NULL, time REAL NOT NULL, outcome TEXT NOT NULL, job TEXT,
+    reason TEXT, PRIMARY KEY (schedule, due));
+CREATE INDEX schedule_runs_unfinished ON schedule_runs (schedule, due) WHERE outcome = 'starting';

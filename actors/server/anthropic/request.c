@@ -21,6 +21,7 @@
 #define SCHEMA_FILES(X)                                                                            \
     X(agents)                                                                                      \
     X(common)                                                                                      \
+    X(deployments)                                                                                 \
     X(environments)                                                                                \
     X(events)                                                                                      \
     X(sessions)

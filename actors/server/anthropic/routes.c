@@ -46,7 +46,18 @@ static const struct anthropic_route routes[] = {
 
     /* vaults */
 
-    /* deployments */
+    {ROUTE("POST", "deployments", OP_CREATE_OBJECT, "deployment"), .body = "create_deployment"},
+    {ROUTE("GET", "deployments", OP_LIST_DEPLOYMENTS, "deployment"), .query = "list_deployments"},
+    {ROUTE("GET", "deployments/{id}", OP_GET_OBJECT, "deployment")},
+    {ROUTE("POST", "deployments/{id}", OP_UPDATE_OBJECT, "deployment"),
+     .body = "update_deployment"},
+    {ROUTE("POST", "deployments/{id}/archive", OP_ARCHIVE_OBJECT, "deployment")},
+    {ROUTE("POST", "deployments/{id}/pause", OP_PAUSE_DEPLOYMENT, "deployment")},
+    {ROUTE("POST", "deployments/{id}/unpause", OP_UNPAUSE_DEPLOYMENT, "deployment")},
+    {ROUTE("POST", "deployments/{id}/run", OP_RUN_DEPLOYMENT, "deployment")},
+    {ROUTE("GET", "deployment_runs", OP_LIST_OBJECTS, "deployment_run"),
+     .query = "list_deployment_runs"},
+    {ROUTE("GET", "deployment_runs/{id}", OP_GET_OBJECT, "deployment_run")},
 
     {UNSUPPORTED("environments/{id}/work", "This server runs the sandboxes itself.")},
     {UNSUPPORTED("dreams", "Use a session that has the memory stores attached.")},

@@ -1,5 +1,6 @@
 #include "actors/service/objects/agents.h"
 
+#include "actors/service/schedules/deployments.h"
 #include "base/schema.h"
 #include "config/definition.h"
 #include "store/permissions.h"
@@ -123,26 +124,34 @@ static int present_version(const struct service_call *call, const struct object 
     return result;
 }
 
-const struct object_kind agent_kind = {
-    .type = "agent", .id_prefix = "agent", .max_count = MAX_AGENTS, .prepare = prepare};
+const struct object_kind agent_kind = {.type = "agent",
+                                       .id_prefix = "agent",
+                                       .max_count = MAX_AGENTS,
+                                       .prepare = prepare,
+                                       .write = deployments_follow_agent};
 const struct object_kind agent_version_kind = {
     .type = "agent_version", .id_prefix = "", .parent = &agent_kind, .present = present_version};
+
+int agent_find_version(const struct service_call *call, const char *agent, int64_t number,
+                       struct object *version, struct error *err)
+{
+    char *id = version_id(agent, number);
+    int result = object_find(call, &agent_version_kind, id, version, err);
+    if (result < 0 && err->kind == ERR_NOT_FOUND)
+        error_fill(err, ERR_NOT_FOUND, NULL, "the agent \"%s\" has no version %lld", agent,
+                   (long long)number);
+    free(id);
+    return result;
+}
 
 /* With 0, reads the newest. */
 static int find_version(const struct service_call *call, const struct object *agent, int64_t number,
                         struct object *version, struct error *err)
 {
-    if (!number) {
-        object_copy(version, agent);
-        return 0;
-    }
-    char *id = version_id(agent->id, number);
-    int result = object_find(call, &agent_version_kind, id, version, err);
-    if (result < 0 && err->kind == ERR_NOT_FOUND)
-        error_fill(err, ERR_NOT_FOUND, NULL, "the agent \"%s\" has no version %lld", agent->id,
-                   (long long)number);
-    free(id);
-    return result;
+    if (number)
+        return agent_find_version(call, agent->id, number, version, err);
+    object_copy(version, agent);
+    return 0;
 }
 
 int op_get_agent(struct service_call *call, struct error *err)

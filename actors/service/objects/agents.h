@@ -11,6 +11,9 @@ int agent_apply(const struct service_call *call, const cJSON *params, cJSON *age
 /* Returns the agent that a reference names, as a session shows it, or NULL. A reference is an id,
  * or {"id", "version"} with any settings that replace the agent's. */
 cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, struct error *err);
+/* Reads one version of the caller's agent with this id. */
+int agent_find_version(const struct service_call *call, const char *agent, int64_t number,
+                       struct object *version, struct error *err);
 /* Returns the config's name for the model that has this name or id, or NULL. */
 const char *agent_find_model(const struct config *config, const char *id, struct error *err);
 

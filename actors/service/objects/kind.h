@@ -8,6 +8,12 @@
 #include "store/inbox.h"
 #include "store/objects.h"
 
+struct object_change;
+
+/* Adds more writes to the transaction of a change. */
+typedef void object_writer(struct service_call *call, const struct object_change *change,
+                           struct connection *writing);
+
 /* A write that is being prepared. All of it is stored in one transaction, or none. */
 struct object_change {
     struct object object;        /* as it will be */
@@ -16,6 +22,7 @@ struct object_change {
     struct objects added;        /* other new objects */
     struct append job;           /* the first events of the object's job, for a new one */
     struct inbox_batch mail;     /* for that job */
+    object_writer *write;        /* runs after the kind's own; may be NULL */
 };
 
 typedef int object_hook(struct service_call *call, struct object_change *change, struct error *err);
@@ -30,9 +37,7 @@ struct object_kind {
      * new "metadata". It may run again if another write has come between. */
     object_hook *prepare;
     object_hook *prepare_archive;
-    /* More writes for the transaction of a change. */
-    void (*write)(struct service_call *call, const struct object_change *change,
-                  struct connection *writing);
+    object_writer *write;
     /* Runs before an object and its children are deleted, and may refuse that. */
     int (*remove)(struct service_call *call, const struct object *object, struct error *err);
     /* Completes the reply, which has the data, the id, the type and the times. */
@@ -45,6 +50,8 @@ struct object_kind {
 #define OBJECT_KINDS(X)                                                                            \
     X(agent)                                                                                       \
     X(agent_version)                                                                               \
+    X(deployment)                                                                                  \
+    X(deployment_run)                                                                              \
     X(environment)                                                                                 \
     X(session)
 
@@ -74,6 +81,14 @@ cJSON *object_show(const struct service_call *call, const struct object *object,
 /* Makes that the call's reply. */
 int object_reply(struct service_call *call, const struct object *object, struct error *err);
 
+/* Fails if the object is archived. */
+int object_refuse_archived(const struct object *object, struct error *err);
+/* Creates an object of the target's type as `prepare` says, once for all attempts of the call, and
+ * replies with it. */
+int object_create(struct service_call *call, object_hook *prepare, struct error *err);
+/* Fails if the call's parameters would not make an object of a kind without a parent. It stores
+ * nothing. */
+int object_try_create(struct service_call *call, struct error *err);
 /* Changes the call's target as `prepare` says, once for all attempts of the call. */
 int object_change(struct service_call *call, object_hook *prepare, struct error *err);
 /* The same, and replies with it. */

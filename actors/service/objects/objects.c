@@ -43,6 +43,8 @@ static void write_related(struct service_call *call, const struct object_change 
     call->wakes_jobs |= change->mail.count > 0;
     if (kind_of(call)->write)
         kind_of(call)->write(call, change, writing);
+    if (change->write)
+        change->write(call, change, writing);
 }
 
 static bool has_changed(const struct object_change *change)
@@ -89,7 +91,7 @@ static enum outcome store_change(struct service_call *call, struct object_change
     return database_end(writing) < 0 ? WRITE_FAILED : outcome;
 }
 
-static int refuse_archived(const struct object *object, struct error *err)
+int object_refuse_archived(const struct object *object, struct error *err)
 {
     if (!object->archived)
         return 0;
@@ -115,8 +117,8 @@ static int check_count(const struct service_call *call, struct error *err)
 static int prepare_from_params(struct service_call *call, struct object_change *change,
                                struct error *err)
 {
-    if (refuse_archived(&change->object, err) < 0 ||
-        (change->parent && refuse_archived(change->parent, err) < 0) ||
+    if (object_refuse_archived(&change->object, err) < 0 ||
+        (change->parent && object_refuse_archived(change->parent, err) < 0) ||
         object_patch_metadata(change->object.data, call->params, err) < 0)
         return -1;
     return kind_of(call)->prepare ? kind_of(call)->prepare(call, change, err) : 0;
@@ -138,17 +140,18 @@ static int is_done(const struct service_call *call, struct error *err)
     return call->is_retry ? requests_is_done(call->store, call->request_id, err) : 0;
 }
 
-static int create(struct service_call *call, struct object_change *change, struct error *err)
+static int create(struct service_call *call, object_hook *prepare, struct object_change *change,
+                  struct error *err)
 {
     int done = is_done(call, err);
     if (done)
         return MIN(done, 0);
-    if (check_count(call, err) < 0 || prepare_from_params(call, change, err) < 0)
+    if (check_count(call, err) < 0 || prepare(call, change, err) < 0)
         return -1;
     return store_change(call, change, err) == WRITE_FAILED ? -1 : 0;
 }
 
-int op_create_object(struct service_call *call, struct error *err)
+int object_create(struct service_call *call, object_hook *prepare, struct error *err)
 {
     struct object parent = {0};
     int result = object_find_parent(call, &parent, err);
@@ -156,11 +159,25 @@ int op_create_object(struct service_call *call, struct error *err)
     object_init(&change.object, call, kind_of(call), parent.id, "");
     change.object.job = xstrdup(parent.job);
     if (result == 0)
-        result = create(call, &change, err);
+        result = create(call, prepare, &change, err);
     if (result == 0)
         result = reply_with_stored(call, change.object.id, err);
     change_release(&change);
     object_release(&parent);
+    return result;
+}
+
+int op_create_object(struct service_call *call, struct error *err)
+{
+    return object_create(call, prepare_from_params, err);
+}
+
+int object_try_create(struct service_call *call, struct error *err)
+{
+    struct object_change change = {0};
+    object_init(&change.object, call, kind_of(call), NULL, "");
+    int result = prepare_from_params(call, &change, err);
+    change_release(&change);
     return result;
 }
 

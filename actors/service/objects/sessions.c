@@ -237,6 +237,7 @@ static int prepare_new(struct service_call *call, struct object_change *change, 
     for (size_t i = 0; i < COUNT(copied); i++)
         object_copy_given(data, call->params, copied[i]);
     object_set_default(data, "title", "null");
+    object_set_default(data, "deployment_id", "null");
     object_set_default(data, "budget", "null");
     object_set_default(data, "metadata", "{}");
     object_set_default(data, "vault_ids", "[]");

@@ -130,7 +130,7 @@ static int start(struct firing *firing, const char *running, struct error *err)
         firing->run.outcome = RUN_STARTED;
     else if (firing_fail(firing, err) < 0)
         return -1;
-    return firing_finish(firing, database_begin(firing->store->database, ACCESS_SYNCED, err));
+    return firing_finish(firing, err);
 }
 
 const struct schedule_kind configured_schedule_kind = {name_job, start};

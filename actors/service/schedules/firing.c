@@ -22,30 +22,38 @@ void firing_skip(struct firing *firing, const char *running)
     firing->run.reason = xformat("the earlier run %s has not finished", job_id_of(running));
 }
 
+bool firing_may_pass(const struct error *failure)
+{
+    return failure->kind == ERR_UNAVAILABLE || failure->kind == ERR_BUSY ||
+           failure->kind == ERR_CANCELLED;
+}
+
 int firing_fail(struct firing *firing, const struct error *failure)
 {
-    bool may_pass = failure->kind == ERR_UNAVAILABLE || failure->kind == ERR_BUSY;
-    if (failure->kind == ERR_CANCELLED ||
-        (may_pass && clock_wall() - firing->run.time < RETRY_WINDOW_S))
+    if (*firing->cancelled ||
+        (firing_may_pass(failure) && clock_wall() - firing->run.time < RETRY_WINDOW_S))
         return -1;
     firing->run.outcome = RUN_FAILED;
     firing->run.reason = error_text(failure);
     return 0;
 }
 
-int firing_finish(const struct firing *firing, struct connection *writing)
+int firing_finish(const struct firing *firing, struct error *err)
+{
+    struct connection *writing = database_begin(firing->store->database, ACCESS_SYNCED, err);
+    schedule_run_finish(firing->store, writing, firing->key, &firing->run);
+    return database_end(writing);
+}
+
+static void log_outcome(const struct firing *firing)
 {
     const struct schedule_run *run = &firing->run;
-    schedule_run_finish(firing->store, writing, firing->key, run);
-    if (database_end(writing) < 0)
-        return -1;
     if (run->outcome == RUN_STARTED)
         log_for_job(LOG_INFO, run->job, "the schedule %s has started this job", name_of(firing));
     else if (run->outcome == RUN_SKIPPED)
         log_warn("the schedule %s skips a run: %s", name_of(firing), run->reason);
     else
         log_error("the schedule %s cannot start a job: %s", name_of(firing), run->reason);
-    return 0;
 }
 
 /* The next due time is counted from now, so the times that were missed give one run in all. */
@@ -62,23 +70,38 @@ static int begin(struct firing *firing, const struct schedule_kind *kind, struct
     return schedule_run_begin(firing->store, schedule, &firing->run, next, err);
 }
 
+/* Sets *running to `job` if that is still going. `job` may be NULL. */
+static int note_if_going(struct store *store, const char *job, const char **running,
+                         struct error *err)
+{
+    bool is_going = false;
+    if (job && schedule_job_is_going(store, job, &is_going, err) < 0)
+        return -1;
+    if (is_going)
+        *running = job;
+    return 0;
+}
+
 static int start(struct firing *firing, const struct schedule_kind *kind, struct error *err)
 {
+    struct store *store = firing->store;
     struct schedule_run last = {0};
-    bool is_going = false;
-    int result = schedule_run_find(firing->store, firing->key, RUN_STARTED, &last, err);
-    if (result == 0 && last.job)
-        result = schedule_job_is_going(firing->store, last.job, &is_going, err);
-    if (result == 0)
-        result = kind->start(firing, is_going ? last.job : NULL, err);
+    const char *running = NULL;
+    bool is_finished = schedule_run_find(store, firing->key, RUN_STARTED, &last, err) == 0 &&
+                       note_if_going(store, last.job, &running, err) == 0 &&
+                       note_if_going(store, firing->schedule.manual_job, &running, err) == 0 &&
+                       kind->start(firing, running, err) == 0;
+    if (is_finished)
+        log_outcome(firing);
     schedule_run_release(&last);
-    return result;
+    return is_finished ? 0 : -1;
 }
 
 /* Returns 1 if there was a run, 0 if there was none, or -1. */
 static int fire_locked(struct firing *firing, struct error *err)
 {
-    const struct schedule_kind *kind = &configured_schedule_kind;
+    const struct schedule_kind *kind =
+        *firing->key == '/' ? &deployment_schedule_kind : &configured_schedule_kind;
     if (schedule_get(firing->store, firing->key, &firing->schedule, err) < 0 ||
         schedule_run_find(firing->store, firing->key, RUN_STARTING, &firing->run, err) < 0)
         return -1;

@@ -18,13 +18,13 @@ struct firing {
 struct schedule_kind {
     /* Sets run.job, if the schedule's user exists. */
     int (*name_job)(struct firing *firing, struct error *err);
-    /* Starts the run's job unless it exists, and stores the outcome with firing_finish. If
+    /* Starts the run's job unless it exists, and sets and stores the run's outcome. If
      * `running` is not NULL, that is the key of an earlier job that is still going. A failure
      * leaves the run unfinished, and it is tried again. */
     int (*start)(struct firing *firing, const char *running, struct error *err);
 };
 
-extern const struct schedule_kind configured_schedule_kind;
+extern const struct schedule_kind configured_schedule_kind, deployment_schedule_kind;
 
 /* Makes the stored schedules follow the config. Unless `is_new`, it only adds the missing ones, so
  * that servers whose configs differ for a while do not undo each other's changes. */
@@ -39,8 +39,10 @@ int schedules_fire_due(struct store *store, const struct config *config,
 /* For the kinds. */
 
 void firing_skip(struct firing *firing, const char *running);
-/* Makes the run a failed one and returns 0. For a failure that may pass in a moment, it returns -1
- * instead while the run is recent. */
+/* Whether a failure may be over in a moment. */
+bool firing_may_pass(const struct error *failure);
+/* Makes the run a failed one and returns 0. For a failure that may pass, it returns -1 instead
+ * while the run is recent. */
 int firing_fail(struct firing *firing, const struct error *failure);
-/* Stores the run's outcome and ends the transaction. */
-int firing_finish(const struct firing *firing, struct connection *writing);
+/* Stores the run's outcome in a transaction of its own. */
+int firing_finish(const struct firing *firing, struct error *err);
