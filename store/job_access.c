@@ -200,3 +200,29 @@ int access_count_jobs(struct store *store, cJSON *counts, struct error *err)
                  VALUES(INTEGER(0), REAL(clock_wall())), read_count, counts);
     return database_end(reading);
 }
+
+#define SEQS_OF(keys) "SELECT key, seq FROM jobs WHERE key IN (" keys ") AND " USER_SEES_JOB
+
+static void read_seq(void *seqs, const struct value *row)
+{
+    free(map_put(seqs, row[0].bytes, xmemdup(&row[1].integer, sizeof row[1].integer)));
+}
+
+int access_read_seqs(struct store *store, const char *user, const struct list *keys,
+                     struct map *seqs, struct error *err)
+{
+    struct buf array = {0};
+    for (size_t i = 0; i < keys->count; i++) {
+        buf_putc(&array, i ? ',' : '[');
+        json_quote(&array, keys->items[i]);
+    }
+    buf_puts(&array, keys->count ? "]" : "[]");
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 store_is_shared(store)
+                     ? SEQS_OF("SELECT json_array_elements_text(CAST($2 AS json))")
+                     : SEQS_OF("SELECT value FROM json_each($2)"),
+                 VALUES(TEXT(user), TEXT(array.data)), read_seq, seqs);
+    buf_release(&array);
+    return database_end(reading);
+}

@@ -42,3 +42,8 @@ int access_share_job(struct store *store, const char *user, const char *key, con
                      struct error *err);
 /* Sets a member of `counts` for each status, to the number of jobs that have it. */
 int access_count_jobs(struct store *store, cJSON *counts, struct error *err);
+
+/* For each of these jobs that the user can see, maps its key to an int64_t: the seq of its last
+ * event. */
+int access_read_seqs(struct store *store, const char *user, const struct list *keys,
+                     struct map *seqs, struct error *err);

@@ -106,10 +106,16 @@ $(BUILD)/managed/installed: tests/managed/requirements.txt | packages-test
 	$(@D)/bin/pip install -q -r $<
 	@touch $@
 
+# The walk of the SDK's methods reads which routes the other tests have called.
+SDK_CALLS = $(abspath $(BUILD)/managed/calls)
+MANAGED_PYTEST = $(WITH_REINS) REINS_SDK_CALLS=$(SDK_CALLS) tests/support/in-memory \
+	$(BUILD)/managed/bin/python -m pytest
+
 .PHONY: test-managed
 test-managed: $(BUILD)/reins $(BUILD)/managed/installed
-	$(WITH_REINS) tests/support/in-memory $(BUILD)/managed/bin/python -m pytest -n $(WORKERS) \
-		tests/managed $(PYTEST_FLAGS)
+	@rm -f $(SDK_CALLS)
+	$(MANAGED_PYTEST) -n $(WORKERS) tests/managed $(PYTEST_FLAGS)
+	$(MANAGED_PYTEST) tests/managed/walk_sdk.py
 
 HARBOR_PYTHON ?= python3.12
 $(BUILD)/harbor/installed: tests/harbor/requirements.txt | packages-test

@@ -4,6 +4,8 @@
 #include "actors/job/internal.h"
 #include "store/job/summary.h"
 
+#define MIN_WAKE_S 1
+
 bool defined_agent_is_set(const struct job *job)
 {
     return job->state.spec.definition != NULL;
@@ -101,4 +103,21 @@ bool defined_agent_ask_ahead(struct job *job)
             return true;
     }
     return false;
+}
+
+void defined_agent_plan_wake(struct job *job)
+{
+    const cJSON *vm = agent_config_vm(&job->agent, job->agent.vm_name);
+    if (defined_agent_is_set(job) && job->vms.actors.count)
+        job->request->wake_s = MAX(json_number(vm, "idle_s", DEFAULT_IDLE_S), MIN_WAKE_S);
+}
+
+void defined_agent_free_vms(struct job *job)
+{
+    struct error err;
+    if (job->state.status != JOB_PARKED || !vms_were_adopted(&job->vms) ||
+        open_load_agent(job, &err) < 0)
+        return;
+    job->finish.frees_vms = true;
+    vms_adopt(job);
 }

@@ -21,3 +21,8 @@ bool defined_agent_reload(struct job *job);
 /* Before the job parks for an answer: takes one step towards asking about the turn's other calls
  * too. Returns false if none is left. */
 bool defined_agent_ask_ahead(struct job *job);
+/* An answer may take days, so a job keeps its VMs only for their "idle_s" while it waits. This asks
+ * to be opened then, if it has any. */
+void defined_agent_plan_wake(struct job *job);
+/* For a job that was opened and stays parked: has it save and destroy its VMs. */
+void defined_agent_free_vms(struct job *job);

@@ -135,8 +135,13 @@ void finish_on_stop(void *self, struct message *note)
 /* Starts the next piece of cleanup. Returns false if none is left. */
 static bool clean_up(struct job *job)
 {
-    if (job->finish.status == JOB_PARKED)
+    if (job->finish.frees_vms)
+        return vms_scan_used(job) || vms_end_all(job, true) || redacted_writes_restore(job) ||
+               secret_scan_start(job);
+    if (job->finish.status == JOB_PARKED) {
+        defined_agent_plan_wake(job);
         return vms_suspend_all(job) || redacted_writes_restore(job) || secret_scan_start(job);
+    }
     return vms_collect(job) || lost_work_save_unfinished(job) ||
            vms_end_all(job, grading_keeps_sandbox(job)) || redacted_writes_restore(job) ||
            secret_scan_start(job);

@@ -11,6 +11,7 @@ struct job_finish {
     enum job_status status; /* JOB_RUNNING until the job begins to end */
     char *reason;
     const char *cause;       /* a static word for the kind of failure, or NULL */
+    bool frees_vms;          /* it stays parked, but has waited long enough to give up its VMs */
     bool by_error;           /* and not by what the model did */
     bool by_budget;          /* a shared budget ran out */
     int64_t cancel_message;  /* the id of the INBOX_CANCEL that ended it, or 0 */

@@ -85,6 +85,7 @@ struct job_request {
     cJSON *result, *stats;
     bool did_work;        /* false if it had ended already */
     char *unwritten;      /* why the files could not be written, or NULL */
+    double wake_s;        /* it waits for an answer, but wants to be opened after this long; or 0 */
     bool was_blocked;     /* its provider's policy blocked a request */
     struct list webhooks; /* those for which its end has put a call in the outbox */
     char *outage;         /* the model's name, if its outage parked the job */

@@ -191,7 +191,7 @@ static void resume_parked(struct job *job, const cJSON *inbox)
 {
     cJSON *question = result_question(&job->state);
     bool is_unchanged = defined_agent_is_set(job) && inbox_handle_for_parked_job(job, inbox);
-    if (!is_unchanged || !question || !inbox->child)
+    if (!is_unchanged || !question)
         record_resume(job, false);
     cJSON_Delete(question);
 }
@@ -232,6 +232,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     if (job->state.status != JOB_RUNNING) {
         job->request->did_work = false;
         finish_keep_status(job, PHASE_ENDED);
+        defined_agent_free_vms(job);
         return 0;
     }
     handoff_take_work(job);

@@ -12,6 +12,7 @@ struct job_ending {
     bool awaits_approval;   /* and its log says so */
     bool store_failed;      /* a shared store failed lately, which may be all that parked the job */
     bool server_is_stopping;
+    double wake_s; /* see struct job_request */
 };
 
 /* Returns a time on the wall clock, QUEUE_NEVER, QUEUE_FIRST or QUEUE_AS_BEFORE. */

@@ -121,6 +121,7 @@ void store_queue_give_back(struct scheduler *s, const struct running_job *job,
         .failed_to_open = reply->err != NULL,
         .status = job_status_get(request->result),
         .awaits_approval = json_get(request->result, "approval") && !log_failed,
+        .wake_s = request->wake_s,
         .store_failed = job->is_lost || (s->cluster && log_failed) ||
                         database_failed_within(s->services->store->database, DB_RECOVERY_WINDOW_S),
         .server_is_stopping = s->queue.is_stopping};

@@ -4,7 +4,6 @@
 #include "actors/vm/internal.h"
 #include "base/clock.h"
 
-#define DEFAULT_IDLE_S 30
 /* How often the job collects changes while a terminal is open. */
 #define TERMINAL_SCAN_INTERVAL_S 2
 

@@ -9,6 +9,8 @@
 #include "store/store.h"
 #include "vm/protocol.h"
 
+#define DEFAULT_IDLE_S 30
+
 /* Ids from here on are for the calls that reins makes itself, not for the model's tool calls. */
 #define CALL_ID_OWN 0x80000000U
 

@@ -21,6 +21,7 @@ from tests.bench.new_commit import new_commit
 from tests.bench.overload import overload
 from tests.bench.scale import PARTS as SCALE
 from tests.bench.server import server
+from tests.bench.sessions import sessions
 from tests.bench.tools import tools
 from tests.bench.vms import vms
 from tests.bench.warm_job import PARTS as WARM
@@ -129,6 +130,7 @@ def main():
         for part in [
             *parts,
             live,
+            sessions,
             overload,
             many_changes,
             fairness,

@@ -118,6 +118,7 @@ class Managed:
         self.account = (name, *groups), admin
         self.restarts = False  # whether the server may be killed and started again at any time
         self.sessions, self.others = [], []
+        self.on_request = lambda _: None
 
     @cached_property
     def user(self):
@@ -125,12 +126,13 @@ class Managed:
 
     @cached_property
     def client(self):
+        hooks = {"request": [lambda request: self.on_request(request)], "response": [record_call]}
         return anthropic.Anthropic(
             base_url=self.server.url + "/anthropic",
             api_key=self.user.token,
             max_retries=10 if self.restarts else 2,
             timeout=90,
-            http_client=anthropic.DefaultHttpxClient(event_hooks={"response": [record_call]}),
+            http_client=anthropic.DefaultHttpxClient(event_hooks=hooks),
             _strict_response_validation=True,
         )
 

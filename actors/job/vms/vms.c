@@ -153,10 +153,14 @@ static bool start_for_any(struct job *job, const struct map *names,
     return has_started;
 }
 
+bool vms_scan_used(struct job *job)
+{
+    return start_for_any(job, &job->vms.needs_last_scan, vms_scan_last);
+}
+
 bool vms_collect(struct job *job)
 {
-    return start_for_any(job, &job->vms.needs_last_scan, vms_scan_last) ||
-           start_for_any(job, &job->vms.needs_search, vms_search);
+    return vms_scan_used(job) || start_for_any(job, &job->vms.needs_search, vms_search);
 }
 
 static bool has_new_files(const struct view *view)

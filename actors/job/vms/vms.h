@@ -47,6 +47,8 @@ bool vms_scan_last(struct job *job, const char *vm_name);
 bool vms_search(struct job *job, const char *vm_name);
 /* The last scan, or else the search, of any VM. */
 bool vms_collect(struct job *job);
+/* The same, without the search for work that only git holds. */
+bool vms_scan_used(struct job *job);
 /* After a file tool has changed a .gitignore, has a VM decide which new files are now ignored. */
 bool vms_apply_ignore_rules(struct job *job);
 /* With `saves_state`, a follow-up or a fork can continue on a copy of them. */

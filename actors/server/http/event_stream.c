@@ -1,6 +1,8 @@
 /* Sends a subscription to one job as server-sent events. The next page is asked for only when the
  * last one has gone out, so a slow reader costs no more than a fast one. The token and the right to
  * see the job are checked again before each page with logged events, and at each tick. */
+#include <sys/resource.h>
+
 #include "actors/events/subscription.h"
 #include "actors/server/http/internal.h"
 #include "base/log.h"
@@ -8,6 +10,9 @@
 #include "store/job_access.h"
 
 #define STREAMS_PER_USER 256
+#define SESSION_STREAMS_PER_USER 15000
+/* Idle streams must leave jobs and other requests this share of the process's files. */
+#define RESERVED_FILES_SHARE 0.25
 #define HEARTBEAT_TICKS 5
 
 struct event_stream {
@@ -18,6 +23,7 @@ struct event_stream {
     struct stream_format *format; /* NULL for the native one, or while a check has it */
     struct buf out;
     size_t sent;
+    int64_t checked_seq; /* where the log ended at the last check */
     unsigned quiet_ticks;
     bool has_format, follows, awaits_page, needs_check, is_over;
 };
@@ -159,6 +165,7 @@ void event_stream_on_checked(void *self, struct message *reply)
     check->format = NULL;
     if (check->is_removed && stream->format)
         stream->format->print_removal(stream->format, &stream->out);
+    stream->checked_seq = check->last_seq;
     stream->is_over |= reply->err || check->page.is_last;
     /* This also finds what a job in another process has logged. */
     subscription_refresh(&server->actor, stream->subscription, stream->key, check->last_seq);
@@ -254,19 +261,47 @@ static struct event_stream *new_stream(struct http_request *request)
     return stream;
 }
 
+static size_t max_session_streams(void)
+{
+    struct rlimit files = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return (size_t)MIN(MAX_SESSION_STREAMS, (double)files.rlim_cur * (1 - RESERVED_FILES_SHARE));
+}
+
+static int check_limits(const struct http_request *request, struct error *err)
+{
+    bool is_session = request->call->format != NULL;
+    size_t own = is_session ? request->quota->session_streams : request->quota->streams;
+    if (own >= (is_session ? SESSION_STREAMS_PER_USER : STREAMS_PER_USER))
+        return error_set(err, ERR_BUSY, "Close some.", "you have %zu streams open", own);
+    if (is_session && request->server->session_streams >= max_session_streams())
+        return error_set(err, ERR_BUSY, "Try again later, or list the events instead.",
+                         "the server has %zu streams open", request->server->session_streams);
+    return 0;
+}
+
+static void count_stream(struct http_request *request, size_t change)
+{
+    request->server->counts.streams += change;
+    if (request->stream->has_format) {
+        request->server->session_streams += change;
+        request->quota->session_streams += change;
+    } else {
+        request->quota->streams += change;
+    }
+}
+
 struct MHD_Response *event_stream_open(struct http_request *request)
 {
     struct api_call *call = request->call;
-    if (request->quota->streams >= STREAMS_PER_USER) {
-        struct error err;
-        error_fill(&err, ERR_BUSY, "Close some.", "you have %d streams open", STREAMS_PER_USER);
+    struct error err;
+    if (check_limits(request, &err) < 0) {
         call->status = 429;
         api_fail(call, &err);
         return NULL;
     }
     request->stream = new_stream(request);
-    request->quota->streams++;
-    request->server->counts.streams++;
+    count_stream(request, 1);
     call->type = "text/event-stream";
     struct MHD_Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, 4 * KIB, read_body, request->stream, NULL);
@@ -283,8 +318,7 @@ void event_stream_close(struct http_request *request)
         return;
     map_remove(&server->streams, number_key(stream->subscription).text);
     actor_stop(stream->subscription);
-    request->quota->streams--;
-    server->counts.streams--;
+    count_stream(request, (size_t)-1);
     event_page_release(&stream->page);
     if (stream->format)
         stream->format->free(stream->format);
@@ -298,7 +332,11 @@ void event_stream_tick(struct server *server)
 {
     MAP_EACH(item, &server->streams) {
         struct event_stream *stream = item->value;
-        stream->needs_check = true;
+        if (!stream->has_format)
+            stream->needs_check = true;
+        else if (!server->is_sweeping && !server->is_stopping)
+            stream_sweep_add(server, item->key, stream->request->call->token, stream->key,
+                             stream->checked_seq);
         stream->is_over |= server->is_stopping ||
                            peer_has_closed(server_connection(stream->request->connection)->socket);
         stream->quiet_ticks++;
@@ -306,4 +344,14 @@ void event_stream_tick(struct server *server)
             buf_puts(&stream->out, ":\n\n");
         advance(stream);
     }
+    stream_sweep_start(server);
+}
+
+void event_stream_check_soon(struct server *server, const char *name)
+{
+    struct event_stream *stream = map_get(&server->streams, name);
+    if (!stream)
+        return;
+    stream->needs_check = true;
+    advance(stream);
 }

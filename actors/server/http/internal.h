@@ -7,7 +7,9 @@
 #include "actors/server/api.h"
 #include "actors/server/http/server.h"
 
+/* Streams of sessions have a limit of their own, and do not count as connections. */
 #define MAX_CONNECTIONS 2000
+#define MAX_SESSION_STREAMS 20000
 #define TICK_S 2
 
 /* One connection, for as long as it is open. */
@@ -19,7 +21,7 @@ struct http_connection {
 
 /* What one user currently holds of the server. All callers without a name share one. */
 struct user_quota {
-    size_t workers, streams, terminals, body_bytes;
+    size_t workers, streams, session_streams, terminals, body_bytes;
     struct http_request *first, *last; /* the queue of requests that wait for a worker */
 };
 
@@ -53,7 +55,9 @@ struct server {
     struct map streams; /* of events, by their subscription's id */
     struct map quotas;  /* by user */
     struct open_terminal **terminals;
-    size_t terminal_count, bodies_held;
+    size_t terminal_count, bodies_held, session_streams;
+    struct stream_sweep *sweep; /* is being filled */
+    bool is_sweeping;
     struct api_counts counts;
     struct delay_meter meter;
     bool is_stopping;
@@ -90,6 +94,16 @@ void event_stream_close(struct http_request *request);
 void event_stream_on_checked(void *server, struct message *reply);
 void event_stream_on_page(void *server, struct message *reply);
 void event_stream_tick(struct server *server);
+/* `name` is a key of server->streams. Does nothing if that stream has closed. */
+void event_stream_check_soon(struct server *server, const char *name);
+
+/* stream_sweep.c */
+extern const struct topic stream_sweep_topic;
+/* `seq` is where the job's log ended at the stream's last check. */
+void stream_sweep_add(struct server *server, const char *name, const char *token, const char *key,
+                      int64_t seq);
+void stream_sweep_start(struct server *server);
+void stream_sweep_on_done(void *server, struct message *reply);
 
 /* terminal.c */
 extern const struct topic terminal_check;

@@ -151,6 +151,11 @@ static void log_request(const struct api_call *call, unsigned status)
         log_debug("a request for no route: %u", status);
 }
 
+static bool is_crowded(const struct server *server)
+{
+    return server->counts.connections - server->session_streams > MAX_CONNECTIONS;
+}
+
 static enum MHD_Result respond(struct http_request *request)
 {
     struct api_call *call = request->call;
@@ -170,7 +175,7 @@ static enum MHD_Result respond(struct http_request *request)
     for (size_t i = 0; i < COUNT(headers); i++)
         if (headers[i][1])
             MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    if (request->server->counts.connections > MAX_CONNECTIONS)
+    if (is_crowded(request->server))
         MHD_add_response_header(response, "Connection", "close");
     log_request(call, status);
     request->server->counts.replies[status / 100]++;
@@ -313,7 +318,7 @@ static size_t max_body_of(const struct api_route *route)
 
 static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)
 {
-    if (request->server->counts.connections > MAX_CONNECTIONS)
+    if (is_crowded(request->server))
         refuse(request, 429, "the server has too many connections");
     else if (!utf8_valid(path, strlen(path)))
         refuse(request, 400, "the path is not UTF-8");

@@ -50,6 +50,9 @@ static void on_connection(void *self, struct MHD_Connection *connection, void **
         client->next->from = &client->next;
     server->connections = client;
     server->counts.connections++;
+    /* The library's own limit also covers the streams of sessions. */
+    if (server->counts.connections - server->session_streams > MAX_CONNECTIONS + SPARE_CONNECTIONS)
+        shutdown(client->socket, SHUT_RDWR);
 }
 
 static void run(struct server *server)
@@ -141,7 +144,8 @@ static int start_daemon(struct server *server, int listener, struct error *err)
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_TLS : 0), 0,
         NULL, NULL, request_handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MAX_CONNECTIONS + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)(MAX_CONNECTIONS + MAX_SESSION_STREAMS + SPARE_CONNECTIONS),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
         HEADER_BYTES, MHD_OPTION_NOTIFY_COMPLETED, request_completed, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_ARRAY,
@@ -169,6 +173,7 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
         {MESSAGE_REPLY, &request_work, request_on_work_done},
         {MESSAGE_REPLY, &subscription_page, event_stream_on_page},
         {MESSAGE_REPLY, &event_stream_check, event_stream_on_checked},
+        {MESSAGE_REPLY, &stream_sweep_topic, stream_sweep_on_done},
         {MESSAGE_REPLY, &terminal_check, terminal_on_checked},
         {MESSAGE_TIMER, &tick, on_tick},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
