@@ -197,13 +197,14 @@ def test_several_servers_that_are_killed_run_each_time_once(reins, postgres, nig
         servers.start()
         wait_for(lambda: count("schedules") == len(names))
         for round in range(1, 6):
+            total = round * len(names)
             postgres.sql(f"UPDATE schedules SET due = {PAST + 60 * round}")
-            while count("schedule_runs") < round * len(names):
-                if count("schedule_runs") > (round - 1) * len(names):
+            while (begun := count("schedule_runs")) < total:
+                if begun > total - len(names):
                     victim = chance.choice(servers.members)
                     victim.kill()
                     victim.start()
-            wait_for(lambda n=round * len(names): count("jobs WHERE status = 'done'") == n, 180)
+            wait_for(lambda n=total: count("jobs WHERE status = 'done'") == n, 180)
             wait_for(lambda: not count("schedule_runs WHERE outcome = 'starting'"))
         started = postgres.sql("SELECT job FROM schedule_runs WHERE outcome = 'started'")
         assert sorted(started) == sorted(postgres.sql("SELECT key FROM jobs"))

@@ -1,4 +1,4 @@
-#include "cli/commands/check_programs.h"
+#include "cli/commands/check/check_programs.h"
 
 #include "vm/drivers/host_program.h"
 #include "vm/drivers/local/bwrap_args.h"

@@ -1,4 +1,4 @@
-#include "cli/commands/check_model.h"
+#include "cli/commands/check/check_model.h"
 
 #include "actors/model/dialect.h"
 #include "actors/model/model.h"

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/confine.h"
-#include "cli/commands/check_confinement.h"
+#include "cli/commands/check/check_confinement.h"
 #include "cli/confine/confinement.h"
 
 static void add(cJSON *findings, const char *what, const char *name, bool is_good,

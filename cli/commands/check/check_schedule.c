@@ -1,4 +1,4 @@
-#include "cli/commands/check_schedule.h"
+#include "cli/commands/check/check_schedule.h"
 
 #include "base/clock.h"
 #include "base/cron.h"
