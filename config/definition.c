@@ -60,6 +60,15 @@ static void add_client_tool(cJSON *tools, const cJSON *given)
     json_set(tool, "definition", shown);
 }
 
+/* A VM that jobs share cannot give each of them its own /mnt. Of a "command" VM, only the operator
+ * knows. */
+static bool can_have_mnt(const cJSON *vm)
+{
+    const char *driver = json_string(vm, "driver", "local");
+    return !json_bool(vm, "keep", false) && !streq(driver, "command") &&
+           (!streq(driver, "ssh") || json_bool(vm, "box", false));
+}
+
 void definition_apply(const cJSON *definition, cJSON *resolved)
 {
     cJSON *tools = json_get(resolved, "tools"), *tool;
@@ -70,4 +79,8 @@ void definition_apply(const cJSON *definition, cJSON *resolved)
     }
     cJSON_ArrayForEach(tool, json_get(definition, "client_tools"))
         add_client_tool(tools, tool);
+    cJSON *vm;
+    cJSON_ArrayForEach(vm, json_get(resolved, "vms"))
+        if (!json_get(vm, "mnt") && can_have_mnt(vm))
+            json_set_bool(vm, "mnt", true);
 }

@@ -3,6 +3,7 @@
  * do. A definition is stored in the job's log, so it holds ids and never a secret.
  *
  *   name, prompt   its name, and its addition to the system prompt
+ *   files          the files in /mnt/session/uploads, as tree_to_json writes them
  *   tools          [{"name", "asks"}]: those of the config's agent that it uses. A call to a tool
  *                  with "asks" needs approval even if the policy allows it
  *   client_tools   [{"name", "description", "parameters", "asks"}], which its owner runs */

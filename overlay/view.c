@@ -1,5 +1,6 @@
 #include "overlay/view.h"
 
+#include "base/mnt.h"
 #include "base/path.h"
 
 #define MAX_LINKS 40
@@ -222,6 +223,21 @@ char *view_follow(const struct view *view, struct blobs *blobs, const struct lis
     free(pending);
     buf_release(&target);
     buf_release(&walked);
+    return resolved;
+}
+
+char *view_follow_with_mnt(const struct view *view, struct blobs *blobs, const struct list *roots,
+                           const char *path, char **outside, struct error *err)
+{
+    char *resolved = view_follow(view, blobs, roots, path, outside, err);
+    for (int links = 0; *outside && links < MAX_LINKS; links++) {
+        char *in_view = mnt_to_view(*outside);
+        if (!in_view)
+            break;
+        string_set(outside, NULL);
+        resolved = view_follow(view, blobs, roots, in_view, outside, err);
+        free(in_view);
+    }
     return resolved;
 }
 

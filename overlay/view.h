@@ -46,3 +46,6 @@ char *view_resolve(const struct view *view, struct blobs *blobs, const struct li
  * path, or one that starts with "..". */
 char *view_follow(const struct view *view, struct blobs *blobs, const struct list *roots,
                   const char *path, char **outside, struct error *err);
+/* Like view_follow, but a path that leads to one of the folders of base/mnt.h continues there. */
+char *view_follow_with_mnt(const struct view *view, struct blobs *blobs, const struct list *roots,
+                           const char *path, char **outside, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -28,6 +29,8 @@ struct collector {
 static void mark_value(struct collector *collector, const cJSON *value)
 {
     const cJSON *member;
+    if (json_number(value, "blob_expires", INFINITY) < collector->keep_since)
+        return;
     if (cJSON_IsString(value) && streq(value->string, "blob"))
         map_add(&collector->live, value->valuestring);
     if (cJSON_IsString(value) && streq(value->string, "tree") &&
@@ -199,7 +202,8 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
     database_run(writing,
                  "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE
                  ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ","
-                 " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE ") UNION ALL "
+                 " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE
+                 ", " SQL_EVENT_SETTINGS ") UNION ALL "
                  "SELECT record FROM vms UNION ALL SELECT data FROM objects",
                  NULL, mark_row, &collector);
     database_run(writing,

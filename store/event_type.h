@@ -80,6 +80,7 @@ enum event_type {
 #define SQL_EVENT_SAVED "'saved'"
 #define SQL_EVENT_CHECK "'check'"
 #define SQL_EVENT_GRADE "'grade'"
+#define SQL_EVENT_SETTINGS "'settings'"
 #define SQL_EVENT_REWIND "'rewind'"
 #define SQL_EVENT_REBASE "'rebase'"
 

@@ -108,6 +108,12 @@ int objects_count(struct store *store, const struct object_filter *filter, int64
     return database_end(reading);
 }
 
+bool objects_exists(struct connection *writing, const char *id)
+{
+    return database_run(writing, "SELECT 1 FROM objects WHERE id = $1", VALUES(TEXT(id)), NULL,
+                        NULL) > 0;
+}
+
 bool objects_insert(struct connection *writing, const struct object *object)
 {
     char *data = json_text(object->data);

@@ -45,6 +45,7 @@ int objects_count(struct store *store, const struct object_filter *filter, int64
                   struct error *err);
 
 /* These run in a write transaction. */
+bool objects_exists(struct connection *writing, const char *id);
 /* Returns false if the id is taken. */
 bool objects_insert(struct connection *writing, const struct object *object);
 /* Returns false if the object has been changed or removed since it was read. */

@@ -8,6 +8,7 @@
 #include "actors/job/calls/result_instructions.h"
 #include "actors/job/conclude.h"
 #include "actors/job/inbox.h"
+#include "actors/job/mounted_files.h"
 #include "actors/job/rebase.h"
 #include "actors/job/rubric/evaluation.h"
 #include "actors/job/subagents/best_of_n.h"
@@ -23,7 +24,10 @@
 /* Returns false if there is nothing to do until a message arrives. */
 static bool take_step(struct job *job, const struct job_facts *facts)
 {
-    switch (next_step(&job->state, facts)) {
+    enum job_step step = next_step(&job->state, facts);
+    if (mounted_files_update(job, step))
+        return true;
+    switch (step) {
     case NEXT_WAIT:
         return false;
     case NEXT_COMMIT:

@@ -18,6 +18,7 @@ struct api_route {
     api_handler *handle;      /* NULL if it is enough to run the operation */
     const char *type;         /* the Content-Type of a response that is not the JSON reply */
     size_t max_raw_body;      /* for a request body that is not JSON */
+    bool takes_form;          /* that body is multipart/form-data; see http/form.h */
 };
 
 /* Returns NULL if there is no such route, and then `allowed` has the methods that the path does

@@ -58,6 +58,14 @@ enum operation_needs {
     X(OP_ARCHIVE_OBJECT, op_archive_object, NEEDS_CONFIG)                                          \
     X(OP_DELETE_OBJECT, op_delete_object, NEEDS_CONFIG)                                            \
     X(OP_GET_AGENT, op_get_agent, NEEDS_CONFIG)                                                    \
+    X(OP_LIST_FILES, op_list_files, NEEDS_CONFIG)                                                  \
+    X(OP_DOWNLOAD_FILE, op_download_file, NEEDS_CONFIG)                                            \
+    X(OP_DELETE_FILE, op_delete_file, NEEDS_CONFIG)                                                \
+    X(OP_ADD_RESOURCE, op_add_resource, NEEDS_CONFIG)                                              \
+    X(OP_LIST_RESOURCES, op_list_resources, NEEDS_CONFIG)                                          \
+    X(OP_GET_RESOURCE, op_get_resource, NEEDS_CONFIG)                                              \
+    X(OP_UPDATE_RESOURCE, op_update_resource, NEEDS_CONFIG)                                        \
+    X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_CONFIG)                                        \
     X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_CONFIG)                                  \
     X(OP_SEND_EVENTS, op_send_events, NEEDS_CONFIG)                                                \
     X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \

@@ -112,6 +112,7 @@ void service_call_release(struct service_call *call)
     object_target_release(&call->target);
     free(call->request_id);
     cJSON_Delete(call->params);
+    cJSON_Delete(call->form);
     buf_release(&call->data);
     cJSON_Delete(call->job);
     cJSON_Delete(call->reply);

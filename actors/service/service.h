@@ -55,6 +55,7 @@ struct service_call {
     cJSON *params;    /* an object */
     struct buf data;  /* input that is not JSON, such as a file's content */
     int spool;        /* an unnamed file with the input that came before `data`, or 0 */
+    cJSON *form;      /* the parts that this input consists of (form_parts.h), or NULL */
     /* Overrides the agent's "publish" for a submitted job. It must come from the config. */
     const cJSON *publish;
     const atomic_bool *cancelled; /* may be NULL */
@@ -73,6 +74,8 @@ struct service_call {
  * first if it wants to refuse a caller before it parses their input. */
 int service_authorize(struct service_call *call, struct error *err);
 int service_run(struct service_call *call, struct error *err);
+/* Returns a new file that has no name, or -1. */
+int service_open_scratch(const struct service_call *call, struct error *err);
 /* Moves `data` to the end of `spool`, so that a large upload is not held in memory. */
 int service_spool(struct service_call *call, struct error *err);
 /* Frees the caller, the input and the results. */

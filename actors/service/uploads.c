@@ -54,7 +54,7 @@ int op_find_missing_blobs(struct service_call *call, struct error *err)
     return result;
 }
 
-static int open_spool(struct service_call *call, struct error *err)
+int service_open_scratch(const struct service_call *call, struct error *err)
 {
     char random[17];
     random_hex(random, sizeof random - 1);
@@ -62,21 +62,21 @@ static int open_spool(struct service_call *call, struct error *err)
          *path = path_join(folder, random);
     int result = folder_make(folder, 0700, err);
     int fd = result == 0 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
-    if (fd >= 0) {
+    if (fd >= 0)
         unlink(path);
-        call->spool = fd;
-    } else if (result == 0) {
-        result = error_errno(err, "cannot make a file for the upload");
-    }
+    else if (result == 0)
+        error_fill_errno(err, "cannot make a file in %s", folder);
     free(path);
     free(folder);
-    return result;
+    return fd;
 }
 
 int service_spool(struct service_call *call, struct error *err)
 {
-    if (!call->spool && open_spool(call, err) < 0)
+    int fd = call->spool ? call->spool : service_open_scratch(call, err);
+    if (fd < 0)
         return -1;
+    call->spool = fd;
     if (file_write_all(call->spool, call->data.data, call->data.size) < 0)
         return error_errno(err, "cannot write the upload");
     buf_resize(&call->data, 0);

@@ -124,6 +124,7 @@ static int describe_machine(struct machine *machine, const struct vm_spec *spec,
     buf_printf(seed, "%d %s %s %s\n", RECORD_VERSION, driver->name, or_empty(record_host(record)),
                json_string(machine->params, "owner", ""));
     home_server_of(machine->store, spec->settings, seed);
+    buf_puts(seed, json_get(machine->params, "has_no_git") ? "\nno git" : "");
     for (size_t i = 0; i < COUNT(keys); i++) {
         buf_printf(seed, "\n%s ", keys[i]);
         if (json_get(spec->settings, keys[i]))

@@ -5,6 +5,7 @@
  *   "owner"               the user whose job it is
  *   "tree", "repositories", "before_job"   the base, its git repositories, and its files before
  *                         `send --apply` changed them
+ *   "has_no_git"          there is no project, so the workspace gets no repository
  *   "warm"                the key of this process's warm pool
  *   "state"               the saved state to start from: its "id" (see saved_state.h). For a
  *                         subagent, also the "vm" and "lease" of the VM to copy it from

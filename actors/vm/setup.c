@@ -188,6 +188,8 @@ static void plan_base(struct sync *sync, const struct machine *machine, unsigned
 
 static void add_new_repository(struct buf *script, const struct machine *machine, struct sync *sync)
 {
+    if (json_get(machine->params, "has_no_git"))
+        return;
     sync->repositories = vm_params_repositories(machine->params);
     git_setup_add_script(script, sync->repositories);
 }

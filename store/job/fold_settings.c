@@ -40,9 +40,23 @@ static void drop_prompt(struct job_state *state)
     state->rewrites++;
 }
 
+/* Other "files" need neither a new prompt nor new tools. */
+static bool differs_beyond_files(const cJSON *old, const cJSON *new)
+{
+    const cJSON *sides[] = {old, new}, *member;
+    for (size_t side = 0; side < COUNT(sides); side++)
+        cJSON_ArrayForEach(member, sides[side])
+            if (!streq(member->string, "files") &&
+                !json_equal(member, cJSON_GetObjectItemCaseSensitive(sides[!side], member->string)))
+                return true;
+    return false;
+}
+
 bool fold_settings(struct job_state *state, cJSON *data)
 {
-    state->has_new_definition |= json_get(data, "definition") != NULL;
+    const cJSON *definition = json_get(data, "definition");
+    state->has_new_definition |=
+        definition && differs_beyond_files(state->spec.definition, definition);
     if (json_get(data, "reloaded"))
         drop_prompt(state);
     else if (!json_get(data, "listed"))

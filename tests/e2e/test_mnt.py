@@ -72,11 +72,11 @@ def test_their_files_outlast_the_vm(reins, vm, is_saved):
 def test_packages_stay_on_the_vm_where_the_tools_find_them(reins, vm):
     package = f"{USER}/node_modules/p.js"
     results = reins.run(
-        bash(f"mkdir {USER}/node_modules; echo one > {package}; git init -q {USER}/r"),
+        bash(f"mkdir {USER}/node_modules {USER}/.git; echo one | tee {package} {USER}/.git/HEAD"),
         edit(package, "one", "two"),
-        [read(package), read(f"{USER}/r/.git/HEAD")],
+        [read(package), read(f"{USER}/.git/HEAD")],
     )
-    assert "\ttwo\n" in results[2] and "ref: refs/heads/" in results[3]
+    assert "\ttwo\n" in results[2] and "\tone\n" in results[3]
     assert not any("node_modules/p.js" in str(event.get("changes")) for event in reins.events())
 
 

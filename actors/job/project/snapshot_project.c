@@ -378,6 +378,8 @@ cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
             json_set_bool(repository, "no_later_tags", true);
     if (!json_get(json_get(facts, "settings"), "workdir"))
         json_set_string(facts, "start", spec->start);
+    if (agent->has_mnt && !job_spec_has_project(spec) && !json_get(base, "workdir"))
+        json_set_bool(facts, "has_no_git", true);
     json_set_bool(facts, "personal", spec->personal && !task_sandbox_of(spec));
     json_set_string(facts, "owner", or_default(spec->account, spec->owner));
     for (size_t i = 0; i < COUNT(from_base); i++)

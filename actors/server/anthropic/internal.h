@@ -15,6 +15,9 @@ struct anthropic_route {
 /* request.c */
 api_handler anthropic_serve;
 
+/* file_routes.c */
+api_handler anthropic_read_upload;
+
 /* event_routes.c */
 api_handler anthropic_list_events, anthropic_stream_events;
 /* The same for any job whose log the caller has been allowed to read. */

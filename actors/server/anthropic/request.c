@@ -23,6 +23,7 @@
     X(common)                                                                                      \
     X(deployments)                                                                                 \
     X(environments)                                                                                \
+    X(files)                                                                                       \
     X(events)                                                                                      \
     X(sessions)
 

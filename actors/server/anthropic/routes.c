@@ -1,4 +1,5 @@
 #include "actors/server/anthropic/internal.h"
+#include "base/limits.h"
 
 #define ROUTE(verb, pattern, op, object_type)                                                      \
     .api = {verb, "/anthropic/v1/" pattern, op, .handle = anthropic_serve,                         \
@@ -40,7 +41,23 @@ static const struct anthropic_route routes[] = {
 
     /* threads */
 
-    /* files and resources */
+    {.api = {"POST", "/anthropic/v1/files", OP_CREATE_OBJECT, .handle = anthropic_serve,
+             .max_raw_body = LIMIT_FILE + MIB, .takes_form = true},
+     .object = "file",
+     .body = "upload_file",
+     .read_body = anthropic_read_upload},
+    {ROUTE("GET", "files", OP_LIST_FILES, "file"), .query = "list_files"},
+    {ROUTE("GET", "files/{id}", OP_GET_OBJECT, "file")},
+    {ROUTE("DELETE", "files/{id}", OP_DELETE_FILE, "file")},
+    {.api = {"GET", "/anthropic/v1/files/{id}/content", OP_DOWNLOAD_FILE, .handle = anthropic_serve,
+             .type = "application/octet-stream", .max_raw_body = KIB},
+     .object = "file"},
+    {ROUTE("POST", "sessions/{id}/resources", OP_ADD_RESOURCE, "session"), .body = "file_resource"},
+    {ROUTE("GET", "sessions/{id}/resources", OP_LIST_RESOURCES, "session"), .query = "page"},
+    {ROUTE("GET", "sessions/{parent}/resources/{id}", OP_GET_RESOURCE, "session")},
+    {ROUTE("POST", "sessions/{parent}/resources/{id}", OP_UPDATE_RESOURCE, "session"),
+     .body = "update_resource"},
+    {ROUTE("DELETE", "sessions/{parent}/resources/{id}", OP_DELETE_RESOURCE, "session")},
 
     /* memory stores and skills */
 

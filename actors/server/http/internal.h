@@ -35,6 +35,7 @@ struct http_request {
     uint64_t work;
     size_t max_body, received;
     size_t held;        /* how much of the body counts against the limits on memory */
+    struct form *form;  /* while a form is being received */
     struct buf allowed; /* the methods for an Allow header */
     int download;       /* a second descriptor of a large file that is being sent, or 0 */
     bool is_suspended;

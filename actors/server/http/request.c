@@ -11,6 +11,7 @@
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/scheduler.h"
 #include "actors/server/anthropic/anthropic.h"
+#include "actors/server/http/form.h"
 #include "actors/server/http/internal.h"
 #include "actors/server/http/websocket.h"
 #include "base/clock.h"
@@ -271,6 +272,21 @@ static void reserve_body(struct http_request *request, uint64_t size)
     }
 }
 
+static void begin_form(struct http_request *request)
+{
+    struct error err;
+    request->form = form_open(request->connection, &err);
+    if (!request->form)
+        refuse(request, 400, err.cause);
+}
+
+static void end_form(struct http_request *request)
+{
+    if (!form_close(request->form) && !has_failed(request))
+        refuse(request, 400, "the form is cut off");
+    request->form = NULL;
+}
+
 /* Responding before the body has arrived closes the connection, and a client that is still sending
  * may then miss the response. So that is done only if the client waits to be told, or if the body
  * is too large to drain. */
@@ -282,6 +298,8 @@ static enum MHD_Result begin_body(struct http_request *request)
     request->quota = user_quota_of(request->server, request->call->service.caller.user);
     if (!has_failed(request))
         reserve_body(request, size);
+    if (!has_failed(request) && request->call->route->takes_form)
+        begin_form(request);
     if (has_failed(request) && (size > MAX_DRAINED || map_get(&request->call->headers, "expect")))
         return respond(request);
     return MHD_YES;
@@ -344,7 +362,8 @@ static int spool_body(void *body, const atomic_bool *cancelled, struct error *er
 
 static bool must_spool(const struct http_request *request)
 {
-    return !has_failed(request) && request->call->route->operation == OP_PUT_BLOBS &&
+    return !has_failed(request) &&
+           (request->form || request->call->route->operation == OP_PUT_BLOBS) &&
            request->call->service.data.size >= SPOOL_BYTES;
 }
 
@@ -354,8 +373,13 @@ static enum MHD_Result receive(struct http_request *request, const char *bytes, 
     if (has_failed(request))
         return request->received > request->max_body + MAX_DRAINED ? MHD_NO : MHD_YES;
     reserve_body(request, request->received);
-    if (!has_failed(request))
+    if (has_failed(request))
+        return MHD_YES;
+    struct error err;
+    if (!request->form)
         buf_add(&request->call->service.data, bytes, size);
+    else if (form_receive(request->form, &request->call->service, bytes, size, &err) < 0)
+        refuse(request, 400, err.cause);
     return MHD_YES;
 }
 
@@ -387,6 +411,7 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
         if (given)
             return receive(request, bytes, given);
         request->state = SERVING;
+        end_form(request);
         if (has_failed(request))
             return respond(request);
         request_suspend(request);
@@ -439,6 +464,7 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
     server_connection(connection)->idle_since = clock_steady();
     map_remove(&server->working, number_key(request->work).text);
     event_stream_close(request);
+    form_close(request->form);
     if (request->download)
         free_download(server, request->download);
     release_body(request);

@@ -1,5 +1,6 @@
 /* Turns a session's agent, environment and resources into what its job runs with. */
 #include "actors/service/objects/agents.h"
+#include "actors/service/objects/resources.h"
 #include "actors/service/objects/sessions.h"
 
 static cJSON *define_agent(const cJSON *agent)
@@ -14,9 +15,11 @@ static cJSON *define_agent(const cJSON *agent)
 cJSON *session_define(const struct service_call *call, const struct object *session,
                       struct error *err)
 {
-    (void)call;
-    (void)err;
-    return define_agent(json_get(session->data, "agent"));
+    cJSON *definition = define_agent(json_get(session->data, "agent"));
+    if (resources_define(call, session, definition, err) == 0)
+        return definition;
+    cJSON_Delete(definition);
+    return NULL;
 }
 
 int session_redefine(const struct service_call *call, struct object_change *change,

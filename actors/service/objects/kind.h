@@ -52,6 +52,7 @@ struct object_kind {
     X(agent_version)                                                                               \
     X(deployment)                                                                                  \
     X(deployment_run)                                                                              \
+    X(file)                                                                                        \
     X(environment)                                                                                 \
     X(session)
 

@@ -32,7 +32,8 @@ static int post_message(struct input *input, cJSON *message, struct error *err)
 
 static cJSON *flatten(const struct input *input, const cJSON *event, struct error *err)
 {
-    return content_flatten(input->call, json_get(event, "content"), model_of(input), err);
+    return content_flatten(input->call, input->change, json_get(event, "content"), model_of(input),
+                           err);
 }
 
 static int take_message(struct input *input, cJSON *event, struct error *err)

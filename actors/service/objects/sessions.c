@@ -5,6 +5,7 @@
 
 #include "actors/scheduler/remove_job.h"
 #include "actors/service/objects/agents.h"
+#include "actors/service/objects/resources.h"
 #include "base/clock.h"
 #include "config/definition.h"
 #include "store/job/spec.h"
@@ -129,6 +130,7 @@ static int present(const struct service_call *call, const struct object *session
     json_set_number(stats, "duration_seconds", round((end - session->created) * 1000) / 1000);
     object_set_default(shown, "outcome_evaluations", "[]");
     object_set_default(shown, "resources", "[]");
+    resources_hide_private(json_get(shown, "resources"));
     cJSON_Delete(job);
     return 0;
 }
@@ -243,6 +245,8 @@ static int prepare_new(struct service_call *call, struct object_change *change, 
     object_set_default(data, "vault_ids", "[]");
     object_set_default(data, "async_tools", "{\"type\": \"disabled\"}");
     int result = set_agent_and_environment(call, data, err);
+    if (result == 0)
+        result = resources_add_given(call, change, err);
     if (result == 0)
         result = make_spec(call, &change->object, &spec, err);
     if (result == 0) {

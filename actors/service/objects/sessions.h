@@ -41,6 +41,7 @@ int session_take_events(struct service_call *call, struct object_change *change,
 
 /* content.c */
 /* Returns {"text", "images"} for a list of content blocks, or NULL. The images are fitted to the
- * model, which is an entry of the config. */
-cJSON *content_flatten(const struct service_call *call, const cJSON *blocks, const char *model,
-                       struct error *err);
+ * model, which is an entry of the config. A document that is not text becomes a resource of the
+ * session that is being changed. */
+cJSON *content_flatten(const struct service_call *call, struct object_change *change,
+                       const cJSON *blocks, const char *model, struct error *err);

@@ -9,7 +9,6 @@
 #include "overlay/view_ignore.h"
 
 #define MAX_TYPOS 4
-#define MAX_MNT_LINKS 8
 
 static void show_path(struct buf *out, const char *path, bool only_ascii)
 {
@@ -154,19 +153,11 @@ static bool is_only_on_vm(const struct tool_call *call, const char *path)
            view_has_folder(&call->view, path) && is_ignored(call, path, true);
 }
 
-/* Like view_follow, but a path that leads to one of the folders under /mnt continues there. */
 static char *follow(struct tool_call *call, const char *given, char **outside, struct error *err)
 {
-    char *path = view_follow(&call->view, call->blobs, &call->roots, given, outside, err);
-    for (int links = 0; call->has_mnt && *outside && links < MAX_MNT_LINKS; links++) {
-        char *in_view = mnt_to_view(*outside);
-        if (!in_view)
-            break;
-        string_set(outside, NULL);
-        path = view_follow(&call->view, call->blobs, &call->roots, in_view, outside, err);
-        free(in_view);
-    }
-    return path;
+    if (call->has_mnt)
+        return view_follow_with_mnt(&call->view, call->blobs, &call->roots, given, outside, err);
+    return view_follow(&call->view, call->blobs, &call->roots, given, outside, err);
 }
 
 /* A path that leaves the workspace may come back into it, as /tmp/../workspace does. */
