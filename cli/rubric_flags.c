@@ -10,7 +10,7 @@
 static int read_rubric(const char *path, struct buf *text, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC); /* it may be a pipe */
-    int result = fd < 0 ? -1 : file_read_fd(fd, 4 * (size_t)MAX_RUBRIC_CHARACTERS, text);
+    int result = fd < 0 ? -1 : file_read_fd(fd, MAX_RUBRIC_BYTES, text);
     if (result < 0)
         error_fill(err, ERR_USAGE, "Give a text file of at most 262,144 characters.",
                    "cannot read the rubric %s: %s", path, strerror(errno));

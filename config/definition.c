@@ -1,6 +1,7 @@
 #include "config/definition.h"
 
 #include "config/resolved_agent.h"
+#include "config/roster.h"
 
 #define MAX_CLIENT_RESULT_BYTES 200000
 
@@ -83,4 +84,5 @@ void definition_apply(const cJSON *definition, cJSON *resolved)
     cJSON_ArrayForEach(vm, json_get(resolved, "vms"))
         if (!json_get(vm, "mnt") && can_have_mnt(vm))
             json_set_bool(vm, "mnt", true);
+    roster_add_tools(definition, resolved);
 }

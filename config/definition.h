@@ -6,6 +6,7 @@
  *   files          the files in /mnt/session/uploads, as tree_to_json writes them
  *   tools          [{"name", "asks"}]: those of the config's agent that it uses. A call to a tool
  *                  with "asks" needs approval even if the policy allows it
+ *   roster, advisor  its subagents; see roster.h
  *   client_tools   [{"name", "description", "parameters", "asks"}], which its owner runs */
 #pragma once
 #include "config/config.h"

@@ -363,8 +363,6 @@ static cJSON *resolve_entry(const struct config *config, const struct job_spec *
             isolate_trial(resolved);
         if (json_get(spec->trial, "solver"))
             keep_only_shell(resolved);
-        if (spec->is_grader)
-            grader_agent_adjust(resolved);
         return resolved;
     }
     cJSON_Delete(resolved);
@@ -404,6 +402,8 @@ int agent_config_resolve(struct agent_config *agent, const struct config *config
     *agent = (struct agent_config){0};
     if (!json)
         return -1;
+    if (spec->is_grader)
+        grader_agent_adjust(json);
     const char *check = json_string(json, "check", "");
     const cJSON *vm = json_get(json_get(json, "vms"), json_string(json, "vm", ""));
     *agent = (struct agent_config){.json = json,

@@ -17,6 +17,7 @@ enum event_type {
     EVENT_SPEND,           /* the cost of a request that gave no reply */
     EVENT_DECISION,        /* the policy's decision on a call */
     EVENT_RELAY,           /* a subagent's call waits for approval */
+    EVENT_THREAD,          /* a defined agent's subagent has started or stopped */
     EVENT_ANSWER,          /* a person's approval or denial */
     EVENT_RESULT,          /* a call's result, and the files that it changed */
     EVENT_CHANGES,         /* files changed outside a call */
@@ -68,7 +69,7 @@ enum event_type {
         [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
         [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_GRADE] = "grade",                      \
         [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict", [EVENT_CLIENT] = "client", \
-        [EVENT_REQUEST] = "request", [EVENT_UNKNOWN] = "unknown",                                  \
+        [EVENT_REQUEST] = "request", [EVENT_THREAD] = "thread", [EVENT_UNKNOWN] = "unknown",       \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"

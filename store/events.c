@@ -278,6 +278,18 @@ int store_events(struct store *store, const char *key, int64_t after, event_func
     return finish_reading(reading, &reader, key, err);
 }
 
+int store_events_of_type(struct store *store, const char *key, enum event_type type,
+                         event_function *each, void *context, struct error *err)
+{
+    struct event_reader reader = {.each = each, .context = context, .bytes = SIZE_MAX};
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(
+        reading,
+        "SELECT seq, time, type, data FROM events WHERE job = $1 AND type = $2 ORDER BY seq",
+        VALUES(TEXT(key), TEXT(event_type_name(type))), read_event, &reader);
+    return finish_reading(reading, &reader, key, err);
+}
+
 int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
                       event_function *each, void *context, struct error *err)
 {

@@ -71,6 +71,10 @@ typedef void event_function(void *context, const struct event *event);
 int store_events(struct store *store, const char *key, int64_t after, event_function *each,
                  void *context, struct error *err);
 
+/* Calls `each` for all the job's events of one type, in order. */
+int store_events_of_type(struct store *store, const char *key, enum event_type type,
+                         event_function *each, void *context, struct error *err);
+
 /* Like store_events, but stops once about `bytes` of event data have been read. */
 int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
                       event_function *each, void *context, struct error *err);

@@ -5,7 +5,8 @@ static const char *const names[] = {
     [INBOX_RETRY] = "retry",        [INBOX_ANSWER] = "answer", [INBOX_USD] = "usd",
     [INBOX_REBASE] = "rebase",      [INBOX_ATTACH] = "ssh",    [INBOX_SETTINGS] = "settings",
     [INBOX_SEND_IMAGES] = "images", [INBOX_MODEL] = "model",   [INBOX_COMPACT] = "compact",
-    [INBOX_REGRADE] = "regrade",    [INBOX_CLIENT] = "client", [INBOX_UNKNOWN] = "unknown",
+    [INBOX_REGRADE] = "regrade",    [INBOX_CLIENT] = "client", [INBOX_THREAD] = "thread",
+    [INBOX_UNKNOWN] = "unknown",
 };
 
 const char *inbox_type_name(enum inbox_type type)

@@ -23,6 +23,7 @@ enum inbox_type {
     INBOX_COMPACT,     /* its text says what the summary should keep, and may be empty */
     INBOX_REGRADE,     /* its text is a spec, whose grader the trial is to take */
     INBOX_CLIENT,      /* its text is the data of a "client" event */
+    INBOX_THREAD,      /* its text is the data of a "thread" event */
     INBOX_UNKNOWN,
 };
 

@@ -2,6 +2,7 @@
 
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
+#include "actors/job/subagents/thread_log.h"
 #include "store/job/summary.h"
 
 #define MIN_WAKE_S 1
@@ -68,7 +69,7 @@ void defined_agent_describe_end(const struct job *job, cJSON *end)
     json_set_string(stop, "cause", cause_of_end(job));
     if (job->finish.status == JOB_PARKED)
         json_set(stop, "waiting", result_waiting_calls(&job->state));
-    json_set(stop, "total", usage_to_json(&job->state.usage));
+    json_set(stop, "total", result_total_usage(&job->state));
     json_set_number(stop, "usd", job->state.spec.usd);
 }
 
@@ -115,6 +116,8 @@ void defined_agent_plan_wake(struct job *job)
 void defined_agent_free_vms(struct job *job)
 {
     struct error err;
+    if (job->state.status == JOB_PARKED)
+        thread_log_free_vms(job);
     if (job->state.status != JOB_PARKED || !vms_were_adopted(&job->vms) ||
         open_load_agent(job, &err) < 0)
         return;

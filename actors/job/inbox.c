@@ -2,6 +2,7 @@
 
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
+#include "actors/job/subagents/thread_log.h"
 #include "actors/job/turn/model_choice.h"
 #include "actors/job/turn/requested_compaction.h"
 #include "actors/log_writer/log_writer.h"
@@ -64,6 +65,8 @@ static void record_change(struct job *job, enum inbox_type type, const char *tex
         requested_compaction_record(job, text);
     else if (type == INBOX_REGRADE)
         grading_record_grader(job, text);
+    else if (type == INBOX_THREAD)
+        thread_log_interrupt(job, text);
     else if (type == INBOX_CLIENT)
         job_record(job, EVENT_CLIENT, json_parse_text(text));
 }
@@ -91,6 +94,7 @@ static void handle(struct job *job, const cJSON *message)
     case INBOX_COMPACT:
     case INBOX_REGRADE:
     case INBOX_CLIENT:
+    case INBOX_THREAD:
         record_change(job, inbox_type_of(message), text_of(message));
         break;
     case INBOX_ATTACH:

@@ -32,9 +32,11 @@ struct subagent_handoff {
     char *follow_up;  /* the message for a subagent that has worked before, or NULL */
     char *briefing;   /* for a try: what the parent was told about the job that it comes after */
     cJSON *approval;  /* a person's answer to a question that may be this subagent's */
+    cJSON *answers;   /* the owner's answers to its calls, or NULL; see store/job/threads.h */
     double usd;       /* how much it may spend on this work */
     bool needs_prices, is_in_plan_mode;
     bool cancels;
+    bool only_frees_vms; /* it is to stay parked; see defined_agent_free_vms */
     /* Set in the reply. */
     bool has_begun;       /* false if it was cancelled before it got this work */
     struct view began;    /* its workspace when it got this work */
@@ -44,6 +46,7 @@ struct subagent_handoff {
     struct usage usage; /* for this work */
     char *answer;
     cJSON *question; /* its call that waits for approval, or NULL */
+    cJSON *stop;     /* with a definition: {"cause", "waiting"}, for a "thread" event */
     cJSON *verdict;  /* a grader's, or NULL */
     bool ended_by_budget;
     bool is_ungradable; /* it is part of a trial, and an error ended it */

@@ -189,6 +189,12 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
 /* A defined agent's job is not resumed for a change that leaves it waiting for an answer. */
 static void resume_parked(struct job *job, const cJSON *inbox)
 {
+    const struct subagent_handoff *handoff = job->request->handoff;
+    if (handoff) {
+        if (!handoff->only_frees_vms)
+            record_resume(job, false);
+        return;
+    }
     cJSON *question = result_question(&job->state);
     bool is_unchanged = defined_agent_is_set(job) && inbox_handle_for_parked_job(job, inbox);
     if (!is_unchanged || !question)

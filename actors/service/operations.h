@@ -68,6 +68,9 @@ enum operation_needs {
     X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_CONFIG)                                        \
     X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_CONFIG)                                  \
     X(OP_SEND_EVENTS, op_send_events, NEEDS_CONFIG)                                                \
+    X(OP_LIST_THREADS, op_list_threads, NEEDS_CONFIG)                                              \
+    X(OP_GET_THREAD, op_get_thread, NEEDS_CONFIG)                                                  \
+    X(OP_ARCHIVE_THREAD, op_archive_thread, NEEDS_CONFIG)                                          \
     X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \

@@ -19,6 +19,8 @@ struct subagent_caller {
 /* The strings are borrowed from the call's arguments, the tool's settings or the caller. */
 struct subagent_plan {
     const char *prompt, *agent;
+    const char *system; /* of an inline agent, which `agent` then only names; or NULL */
+    bool is_advisor;
     uint32_t follows_up; /* the number of an earlier subagent that is to continue, or 0 */
 };
 

@@ -20,11 +20,24 @@ static const char definition_text[] =
     "\"id\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":2147483647,\"description\":"
     "\"The number of an earlier subagent, to send it a follow-up.\"}}}}";
 
+/* For a tool with "has_inline"; see config/roster.h. */
+static const char inline_properties[] =
+    "{\"system\":{\"type\":\"string\",\"maxLength\":100000,\"description\":\"In place of agent: "
+    "the "
+    "system prompt for a new agent that has your model and your tools.\"},"
+    "\"name\":{\"type\":\"string\",\"minLength\":1,\"maxLength\":256,"
+    "\"description\":\"For that agent.\"}}";
+
 static void define(const cJSON *settings, cJSON *definition)
 {
     cJSON *properties = json_get(json_get(definition, "parameters"), "properties");
     json_set_string(json_get(properties, "agent"), "description",
                     json_string(settings, "choice", "Leave it out."));
+    if (json_bool(settings, "has_inline", false)) {
+        cJSON *more = json_parse_text(inline_properties);
+        json_merge(properties, more);
+        cJSON_Delete(more);
+    }
 }
 
 /* "general-purpose" is Claude Code's name for the default subagent. */
@@ -46,10 +59,18 @@ static const char *default_agent(const cJSON *settings, const char *calling_agen
     return first ? first : calling_agent;
 }
 
+static bool is_inline(const cJSON *arguments, const cJSON *settings)
+{
+    return json_bool(settings, "has_inline", false) && !json_get(arguments, "agent") &&
+           (json_get(arguments, "system") || json_get(arguments, "name") ||
+            !json_get(settings, "agents")->child);
+}
+
 static void add_implied_arguments(cJSON *arguments, const cJSON *settings,
                                   const char *calling_agent)
 {
-    if (!json_get(arguments, "agent") && !json_get(arguments, "id"))
+    if (!json_get(arguments, "agent") && !json_get(arguments, "id") &&
+        !is_inline(arguments, settings))
         json_set_string(arguments, "agent", default_agent(settings, calling_agent));
 }
 
@@ -81,6 +102,14 @@ static int plan_subagent(const cJSON *arguments, const cJSON *settings,
     if (caller->depth >= max_depth)
         return error_set(err, ERR_USAGE, "Do the work yourself.", "subagents go only %lld deep",
                          (long long)max_depth);
+    if (is_inline(arguments, settings)) {
+        plan->agent = json_string(arguments, "name", "subagent");
+        plan->system = json_string(arguments, "system", "");
+        return 0;
+    }
+    if (json_get(arguments, "system"))
+        return error_set(err, ERR_USAGE, "Give one of them.",
+                         "agent and system do not go together");
     return check_agent(settings, caller, plan->agent, err);
 }
 

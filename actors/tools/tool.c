@@ -10,7 +10,8 @@
 #include "actors/tools/images.h"
 
 #define ADDRESS_OF(kind, needs_workspace) &kind##_tool,
-static const struct tool_kind *const kinds[] = {&verdict_tool, TOOL_KINDS(ADDRESS_OF)};
+static const struct tool_kind *const kinds[] = {&verdict_tool, &advisor_tool,
+                                                TOOL_KINDS(ADDRESS_OF)};
 
 static void release_call(void *body)
 {

@@ -132,7 +132,7 @@ struct tool {
 #define TOOL_DECLARE(kind, needs_workspace) extern const struct tool_kind kind##_tool;
 TOOL_KINDS(TOOL_DECLARE)
 /* These are not in that table, because a config cannot name them. */
-extern const struct tool_kind client_tool, verdict_tool;
+extern const struct tool_kind client_tool, verdict_tool, advisor_tool;
 
 /* A request with a struct tool_call. ERR_FAILED ends the job and ERR_UNAVAILABLE parks it. Any
  * other error becomes the call's result. */

@@ -35,7 +35,7 @@ static enum rubric_result result_of_word(const char *given)
     enum rubric_result result = RUBRIC_OPEN;
     char *word = xstrdup(given);
     for (char *at = word; *at; at++)
-        *at = strchr(" -", *at) ? '_' : (char)tolower((unsigned char)*at);
+        *at = (char)(strchr(" -", *at) ? '_' : tolower((unsigned char)*at));
     for (size_t i = 0; i < COUNT(words); i++)
         if (streq(words[i].word, word))
             result = words[i].result;

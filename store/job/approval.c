@@ -68,3 +68,17 @@ int approval_answer(struct store *store, const char *key, const struct answer *a
     cJSON_Delete(summary);
     return result;
 }
+
+/* A call to a custom tool that is approved then waits for its result. */
+void approval_note_answer(cJSON *waiting, const cJSON *answer)
+{
+    cJSON *entry;
+    cJSON_ArrayForEach(entry, waiting) {
+        if (!streq(json_string(entry, "call", ""), json_string(answer, "call", NULL)) ||
+            !streq(json_string(entry, "job", ""), json_string(answer, "job", "")))
+            continue;
+        bool continues = json_bool(entry, "is_client", false) && !json_get(answer, "kind") &&
+                         json_bool(answer, "approved", false);
+        json_set_string(entry, "needs", continues ? "result" : "nothing");
+    }
+}

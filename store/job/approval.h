@@ -19,3 +19,5 @@ int approval_answer(struct store *store, const char *key, const struct answer *a
                     struct error *err);
 /* Returns 1 if the inbox has an answer for this id, 0 if not, or -1. */
 int approval_is_answered(struct store *store, const char *key, const char *id, struct error *err);
+/* Updates "needs" in a list from result_waiting_calls, to "nothing" if the answer was the last. */
+void approval_note_answer(cJSON *waiting, const cJSON *answer);

@@ -48,6 +48,9 @@ bool fold_rewind(struct job_state *state, cJSON *data);
 bool fold_evaluation(struct job_state *state, cJSON *data);
 bool fold_verdict(struct job_state *state, cJSON *data);
 
+/* threads.c */
+bool fold_thread(struct job_state *state, cJSON *data);
+
 /* trial.c */
 bool fold_grade(struct job_state *state, cJSON *data);
 

@@ -164,8 +164,11 @@ bool fold_result(struct job_state *state, cJSON *data)
     add_to_turn_checksum(state, call, data);
     json_strings(json_get(data, "instructions"), &state->instructions_given);
     replace_json(&state->relayed, NULL);
-    if (json_get(data, "subagent"))
-        map_add(&state->subagents, number_key((uint64_t)json_count(data, "subagent", 0)).text);
+    if (json_get(data, "of_subagents"))
+        threads_note_billed(&state->threads, state_call_number(state, call), false);
+    uint32_t subagent = (uint32_t)json_count(data, "subagent", 0);
+    if (subagent && !threads_is_archived(&state->threads, subagent))
+        map_add(&state->subagents, number_key(subagent).text);
     if (json_get(data, "plan"))
         string_set(&state->plan, json_string(data, "plan", ""));
     const cJSON *exited;
@@ -202,6 +205,11 @@ bool fold_relay(struct job_state *state, cJSON *data)
 
 bool fold_answer(struct job_state *state, cJSON *data)
 {
+    if (json_get(data, "job")) {
+        replace_json(&state->relayed, NULL);
+        threads_note_answer(&state->threads, data);
+        return false;
+    }
     if (!json_get(data, "call")) {
         replace_json(&state->relayed, NULL);
         replace_json(&state->answer_to_relay, data);

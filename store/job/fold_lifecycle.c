@@ -152,6 +152,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     map_release(&state->subagents, NULL);
     string_set(&state->spec.parent, NULL);
     state->rubric.is_grading = false;
+    threads_release(&state->threads);
     versions_release(&state->seen); /* /memories/me may belong to another user now */
     replace_json(&state->pending_messages, NULL);
     string_set(&state->spec.out, json_string(data, "out", NULL));

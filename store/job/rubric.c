@@ -31,14 +31,6 @@ bool rubric_result_is_final(enum rubric_result result)
     return result >= RUBRIC_SATISFIED;
 }
 
-static size_t count_characters(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += ((unsigned char)*text & 0xc0) != 0x80;
-    return count;
-}
-
 int rubric_check(const cJSON *given, struct error *err)
 {
     const char *text = json_string(given, "text", "");
@@ -47,7 +39,7 @@ int rubric_check(const cJSON *given, struct error *err)
         return 0;
     if (text_is_blank(text))
         return error_set(err, ERR_USAGE, "List what the work must meet.", "the rubric is empty");
-    if (count_characters(text) > MAX_RUBRIC_CHARACTERS)
+    if (utf8_length(text) > MAX_RUBRIC_CHARACTERS)
         return error_set(err, ERR_USAGE, "Shorten it.", "the rubric has more than %d characters",
                          MAX_RUBRIC_CHARACTERS);
     if (iterations < 1 || iterations > MAX_RUBRIC_ITERATIONS)
@@ -176,6 +168,7 @@ bool fold_verdict(struct job_state *state, cJSON *data)
     if (drop_from_pending_message(state, json_string(data, "id", NULL)))
         return false;
     replace_json(&state->relayed, NULL);
+    threads_note_billed(&state->threads, rubric->graders, true);
     rubric->is_grading = false;
     rubric->result = rubric_result_of(data);
     rubric->iteration += rubric->result == RUBRIC_NEEDS_REVISION;

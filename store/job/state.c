@@ -48,6 +48,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->grade);
     cJSON_Delete(state->verdict);
     rubric_clear(&state->rubric);
+    threads_release(&state->threads);
     view_release(&state->view);
     state_clear_rounds(state);
     forget_earlier_bases(state);
@@ -119,39 +120,23 @@ uint32_t state_call_number(const struct job_state *state, const cJSON *call)
 
 /* The types that are missing change nothing but what state_apply reads from every event. */
 static fold_function *const folds[EVENT_UNKNOWN + 1] = {
-    [EVENT_START] = fold_start,
-    [EVENT_FORK] = fold_fork,
-    [EVENT_PROMPT] = fold_prompt,
-    [EVENT_BASE] = fold_base,
-    [EVENT_REBASE] = fold_rebase,
-    [EVENT_STEER] = fold_steer,
-    [EVENT_MESSAGE] = fold_message,
-    [EVENT_REPLY] = fold_reply,
-    [EVENT_DECISION] = fold_decision,
-    [EVENT_RELAY] = fold_relay,
-    [EVENT_ANSWER] = fold_answer,
-    [EVENT_RESULT] = fold_result,
-    [EVENT_CHANGES] = fold_changes,
-    [EVENT_SAVED] = fold_saved,
-    [EVENT_SECRETS] = fold_secrets,
-    [EVENT_CHECK] = fold_check,
-    [EVENT_EVALUATION] = fold_evaluation,
-    [EVENT_VERDICT] = fold_verdict,
-    [EVENT_GRADE] = fold_grade,
-    [EVENT_OVERFLOW] = fold_overflow,
-    [EVENT_COMPACT_REQUEST] = fold_compact_request,
-    [EVENT_COMPACT] = fold_compact,
-    [EVENT_REWIND] = fold_rewind,
-    [EVENT_RECOVERY] = fold_recovery,
-    [EVENT_MODEL] = fold_model,
-    [EVENT_LIMIT] = fold_limit,
-    [EVENT_SETTINGS] = fold_settings,
-    [EVENT_TRIED] = fold_tried,
-    [EVENT_NEXT] = fold_next,
-    [EVENT_WARNING] = fold_warning,
-    [EVENT_PUBLISH] = fold_publish,
-    [EVENT_END] = fold_end,
-    [EVENT_RESUME] = fold_resume,
+    [EVENT_START] = fold_start,       [EVENT_FORK] = fold_fork,
+    [EVENT_PROMPT] = fold_prompt,     [EVENT_BASE] = fold_base,
+    [EVENT_REBASE] = fold_rebase,     [EVENT_STEER] = fold_steer,
+    [EVENT_MESSAGE] = fold_message,   [EVENT_REPLY] = fold_reply,
+    [EVENT_DECISION] = fold_decision, [EVENT_RELAY] = fold_relay,
+    [EVENT_THREAD] = fold_thread,     [EVENT_ANSWER] = fold_answer,
+    [EVENT_RESULT] = fold_result,     [EVENT_CHANGES] = fold_changes,
+    [EVENT_SAVED] = fold_saved,       [EVENT_SECRETS] = fold_secrets,
+    [EVENT_CHECK] = fold_check,       [EVENT_EVALUATION] = fold_evaluation,
+    [EVENT_VERDICT] = fold_verdict,   [EVENT_GRADE] = fold_grade,
+    [EVENT_OVERFLOW] = fold_overflow, [EVENT_COMPACT_REQUEST] = fold_compact_request,
+    [EVENT_COMPACT] = fold_compact,   [EVENT_REWIND] = fold_rewind,
+    [EVENT_RECOVERY] = fold_recovery, [EVENT_MODEL] = fold_model,
+    [EVENT_LIMIT] = fold_limit,       [EVENT_SETTINGS] = fold_settings,
+    [EVENT_TRIED] = fold_tried,       [EVENT_NEXT] = fold_next,
+    [EVENT_WARNING] = fold_warning,   [EVENT_PUBLISH] = fold_publish,
+    [EVENT_END] = fold_end,           [EVENT_RESUME] = fold_resume,
 };
 
 void state_apply(struct job_state *state, enum event_type type, cJSON *data)
@@ -162,6 +147,8 @@ void state_apply(struct job_state *state, enum event_type type, cJSON *data)
         state->is_request_open = type == EVENT_REQUEST;
     struct usage usage = usage_from_json(json_get(data, "usage"));
     usage_add(&state->usage, &usage);
+    if (!json_get(data, "of_subagents"))
+        usage_add(&state->own_usage, &usage);
     usage_add(&state->usage_since_handed, &usage);
     state->seconds = json_number(data, "seconds", state->seconds);
     if (!kept)

@@ -9,6 +9,7 @@
 #include "store/job/recovery_state.h"
 #include "store/job/rubric.h"
 #include "store/job/saved_work.h"
+#include "store/job/threads.h"
 #include "store/job/usage.h"
 #include "store/memory/view.h"
 #include "store/store.h"
@@ -117,6 +118,7 @@ struct job_state {
                                          answer to one */
     char *tried;                      /* with --tries, the key of the attempt that was kept */
     size_t tried_turns;
+    struct threads threads;
     /* Set only when this job is a subagent. */
     struct tree *handed; /* the parent's changes, as of the last handoff */
     uint32_t handed_number;
@@ -148,8 +150,8 @@ struct job_state {
     /* Limits count from the `_before` values, set when a person last gave the job more work. */
     size_t turns, turns_before;
     double seconds, seconds_before;
-    struct usage usage;
-    double earlier_usd; /* spent by earlier attempts */
+    struct usage usage, own_usage; /* with that of its subagents, and without */
+    double earlier_usd;            /* spent by earlier attempts */
     /* Checksums of the calls and results of turns, to detect a model that repeats itself. */
     uint64_t recent_checksums[MAX_CYCLE], turn_checksum;
     unsigned repeats;

@@ -112,7 +112,22 @@ cJSON *result_waiting_calls(const struct job_state *state)
         json_set_bool(entry, "is_client", is_client);
         json_set_string(entry, "approvers", json_string(decision, "approvers", NULL));
     }
+    threads_list_waiting(&state->threads, waiting);
     return waiting;
+}
+
+cJSON *result_total_usage(const struct job_state *state)
+{
+    struct usage total = state->usage;
+    threads_add_unbilled(&state->threads, &total);
+    return usage_to_json(&total);
+}
+
+static void describe_outcome(cJSON *outcome, const struct rubric_state *rubric)
+{
+    json_set_string(outcome, "id", json_string(rubric->given, "id", NULL));
+    json_set_number(outcome, "iteration", (double)rubric->iteration);
+    json_set_bool(outcome, "is_grading", rubric->is_grading);
 }
 
 static void describe_defined(cJSON *summary, const struct job_state *state)
@@ -120,6 +135,10 @@ static void describe_defined(cJSON *summary, const struct job_state *state)
     cJSON *defined = json_set(summary, "defined", cJSON_CreateObject());
     json_set_string(defined, "name", json_string(state->spec.definition, "name", NULL));
     json_set(defined, "waiting", result_waiting_calls(state));
+    json_set(defined, "usage", result_total_usage(state));
+    json_set(defined, "own_usage", usage_to_json(&state->own_usage));
+    if (rubric_is_open(&state->rubric))
+        describe_outcome(json_set(defined, "outcome", cJSON_CreateObject()), &state->rubric);
     json_set_bool(defined, "ended_by_usd", state->ended_by_usd && state_has_ended(state));
 }
 

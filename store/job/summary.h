@@ -10,8 +10,10 @@ cJSON *result_summary(const struct job_state *state, const char *key);
 /* Returns the call that waits for approval, as store/job/approval.h describes it, or NULL. */
 cJSON *result_question(const struct job_state *state);
 /* Returns all the turn's calls that wait for an answer, each as {"call", "needs": "approval" or
- * "result", "is_client", "approvers"}. */
+ * "result", "is_client", "approvers"}. Those of its subagents also have "job" and "kind". */
 cJSON *result_waiting_calls(const struct job_state *state);
+/* Returns the job's usage, with that of the stopped subagents whose calls have no result yet. */
+cJSON *result_total_usage(const struct job_state *state);
 /* Returns the contents of result.json. Blocks, to read the project's git attributes. */
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs);
 /* Reports a job as parked if its log says that it is running but no process has it locked. */

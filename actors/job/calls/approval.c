@@ -1,6 +1,7 @@
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
+#include "actors/job/subagents/thread_log.h"
 #include "actors/tools/policy/policy.h"
 #include "store/job/summary.h"
 
@@ -147,6 +148,10 @@ static bool take_answer_to_call(struct job *job, cJSON *answer)
 
 void approval_take_answer(struct job *job, cJSON *answer)
 {
+    if (json_get(answer, "job")) {
+        thread_log_answer(job, answer);
+        return;
+    }
     if (take_answer_to_call(job, answer))
         return;
     cJSON *question = result_question(&job->state);

@@ -2,6 +2,7 @@
 
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
+#include "actors/job/subagents/thread_log.h"
 
 #define MAX_SUBAGENTS_AT_ONCE 8
 
@@ -20,6 +21,8 @@ static int plan(const struct job *job, const struct open_call *call, cJSON **arg
     request->known_as = chosen.follows_up ? chosen.follows_up : call->number;
     request->task = chosen.prompt;
     request->agent = chosen.agent;
+    request->system = chosen.system;
+    request->is_advisor = chosen.is_advisor;
     return 0;
 }
 
@@ -62,6 +65,23 @@ static void start_group(struct job *job)
             subagents_start(job, &request);
         else
             results_record_error(job, &call, &err, NULL);
+        cJSON_Delete(arguments);
+    }
+}
+
+void delegation_wake(struct job *job)
+{
+    struct open_call call = {0};
+    while (!job_is_ending(job) && job->state.threads.count &&
+           open_call_next(&call, &job->state, &job->agent)) {
+        const struct subagent *subagent = subagents_find(&job->subagents, call.number);
+        if (!subagent || !thread_log_has_input(job, subagent))
+            continue;
+        struct subagent_request request = {.group_size = job->subagents.by_number.count};
+        struct error err; /* it was planned before */
+        cJSON *arguments;
+        if (plan(job, &call, &arguments, &request, &err) == 0)
+            subagents_start(job, &request);
         cJSON_Delete(arguments);
     }
 }

@@ -11,3 +11,5 @@ struct job;
 void delegation_step(struct job *job, const struct open_call *call);
 /* Takes over the subagent's usage, warnings and saved work, just before `result` is recorded. */
 void delegation_finish(struct job *job, const struct tool_call *done, cJSON *result);
+/* Starts again each parked subagent that has an answer or an interrupt, while others still run. */
+void delegation_wake(struct job *job);

@@ -213,6 +213,13 @@ static void record_interruption(struct job *job, const cJSON *given, int64_t ite
                            "The work was interrupted before it was graded."));
 }
 
+void evaluation_replace(struct job *job)
+{
+    const struct rubric_state *rubric = &job->state.rubric;
+    if (rubric_is_open(rubric) && json_get(rubric->given, "id"))
+        record_interruption(job, rubric->given, rubric->iteration);
+}
+
 void evaluation_interrupt(struct job *job)
 {
     const struct rubric_state *rubric = &job->state.rubric;

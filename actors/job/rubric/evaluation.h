@@ -11,6 +11,8 @@ void evaluation_begin(struct job *job);
 void evaluation_step(struct job *job);
 /* Ends a job whose rubric has a final result other than "satisfied". */
 void evaluation_end_unmet(struct job *job);
+/* Before a message with a rubric: records "interrupted" for an outcome that it replaces. */
+void evaluation_replace(struct job *job);
 /* Records the verdict "interrupted" for each rubric that is still open. */
 void evaluation_interrupt(struct job *job);
 

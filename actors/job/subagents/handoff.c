@@ -47,6 +47,33 @@ void handoff_follow_parent(struct job *job)
         spending_check_prices(job);
     if (handoff->approval)
         approval_take_answer(job, cJSON_Duplicate(handoff->approval, true));
+    const cJSON *given;
+    cJSON_ArrayForEach(given, handoff->answers) {
+        cJSON *answer = cJSON_Duplicate(given, true);
+        cJSON_DeleteItemFromObjectCaseSensitive(answer, "job");
+        approval_take_answer(job, answer);
+    }
+}
+
+static cJSON *copy_of_open_call(const struct job_state *state, const char *id)
+{
+    const cJSON *call = state_open_call(state, NULL);
+    while (call && !streq(json_string(call, "id", ""), id))
+        call = state_open_call(state, call);
+    return cJSON_Duplicate(call, true);
+}
+
+static cJSON *describe_stop(const struct job_state *state)
+{
+    cJSON *stop = cJSON_CreateObject(), *entry;
+    if (state->declined && state->status == JOB_FAILED)
+        json_set_string(stop, "cause", "declined");
+    else if (state->ended_by_usd)
+        json_set_string(stop, "cause", STOP_USD);
+    cJSON *waiting = json_set(stop, "waiting", result_waiting_calls(state));
+    cJSON_ArrayForEach(entry, waiting)
+        json_set(entry, "part", copy_of_open_call(state, json_string(entry, "call", "")));
+    return stop;
 }
 
 void handoff_return_work(struct job *job)
@@ -71,6 +98,8 @@ void handoff_return_work(struct job *job)
     handoff->answer = xstrdup(state->answer);
     handoff->question = result_question(state);
     handoff->verdict = cJSON_Duplicate(state->verdict, true);
+    if (state->spec.definition)
+        handoff->stop = describe_stop(state);
 }
 
 void handoff_free(struct subagent_handoff *handoff)
@@ -83,6 +112,8 @@ void handoff_free(struct subagent_handoff *handoff)
     cJSON_Delete(handoff->question);
     cJSON_Delete(handoff->saved);
     cJSON_Delete(handoff->verdict);
+    cJSON_Delete(handoff->answers);
+    cJSON_Delete(handoff->stop);
     view_release(&handoff->view);
     view_release(&handoff->began);
     list_release(&handoff->left_out);

@@ -1,5 +1,8 @@
+#include "actors/job/calls/delegation.h"
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
+#include "actors/job/subagents/thread_log.h"
+#include "config/roster.h"
 #include "store/job/summary.h"
 #include "store/job/trial.h"
 
@@ -31,12 +34,26 @@ void subagents_release(struct job_subagents *subagents)
     map_release(&subagents->by_number, free_subagent);
 }
 
+static void choose_from_roster(const struct job *job, const struct subagent_request *request,
+                               struct job_spec *spec)
+{
+    if (!request->is_advisor) {
+        roster_choose_agent(spec, request->agent, request->system);
+        return;
+    }
+    roster_choose_advisor(spec, request->agent);
+    free(spec->task);
+    spec->task =
+        xformat("<task>\n%s\n</task>\n\n%s", or_empty(job->state.spec.task), request->task);
+}
+
 static struct job_spec *spec_for(const struct job *job, const struct subagent_request *request)
 {
     struct job_spec *spec = job_spec_duplicate(&job->state.spec);
     const char *agent = job_spec_agent(spec);
     const cJSON *entry = config_entry(job->services->config, "agents", request->agent);
-    bool is_other = request->agent && !streq(request->agent, agent);
+    /* A roster's names are the user's own, and mean nothing in the config. */
+    bool is_other = !spec->definition && request->agent && !streq(request->agent, agent);
     /* The parent's check is for the whole task, so only a try has to pass it. */
     if (!request->is_try)
         string_set(&spec->extra_check, NULL);
@@ -71,6 +88,8 @@ static struct job_spec *spec_for(const struct job *job, const struct subagent_re
     string_set(&spec->parent, job->request->key);
     spec->number = request->known_as;
     spec->depth += !request->is_try;
+    if (spec->definition && request->agent)
+        choose_from_roster(job, request, spec);
     return spec;
 }
 
@@ -96,7 +115,8 @@ static struct subagent_handoff *handoff_for(const struct job *job,
                                   .usd = spending_usd_left(job) / (double)request->group_size,
                                   .needs_prices = spending_needs_prices(job),
                                   .is_in_plan_mode = plan_mode_is_on(job) && !request->is_grader,
-                                  .cancels = request->cancels};
+                                  .cancels = request->cancels,
+                                  .only_frees_vms = request->only_frees_vms};
     if (request->number != request->known_as)
         handoff->follow_up = xstrdup(request->task);
     if (request->is_try)
@@ -125,23 +145,34 @@ void subagents_start(struct job *job, const struct subagent_request *request)
                                 .options = {.parks_on_bad_config = true},
                                 .budget = job->request->budget,
                                 .handoff = handoff_for(job, request)};
-    if (!run->handoff->follow_up && !request->cancels)
+    const struct thread_state *thread = threads_find(&job->state.threads, subagent->key);
+    if (thread) {
+        subagent->inputs = thread->inputs;
+        run->handoff->answers = cJSON_Duplicate(thread->answers, true);
+        run->handoff->cancels |= thread->is_interrupted;
+    }
+    subagent->cancels = run->handoff->cancels;
+    if (!run->handoff->follow_up && !subagent->cancels && !request->only_frees_vms)
         run->spec = spec_for(job, request);
+    thread_log_start(job, subagent, request);
     free_subagent(map_put(&job->subagents.by_number, number_key(request->number).text, subagent));
     job->subagents.running++;
     actor_ask(&job->actor, subagent->actor, &job_run, run);
 }
 
+void subagents_stop(struct job *job, const struct subagent *subagent, bool cancels)
+{
+    if (!subagent->actor)
+        return;
+    struct job_stop *stop = NEW(struct job_stop);
+    *stop = (struct job_stop){.cancels = cancels, .reason = STOPPED_BY_PARENT};
+    actor_tell(&job->actor, subagent->actor, &job_stop, stop);
+}
+
 void subagents_stop_all(struct job *job, bool cancels)
 {
-    MAP_EACH(item, &job->subagents.by_number) {
-        const struct subagent *subagent = item->value;
-        if (!subagent->actor)
-            continue;
-        struct job_stop *stop = NEW(struct job_stop);
-        *stop = (struct job_stop){.cancels = cancels, .reason = STOPPED_BY_PARENT};
-        actor_tell(&job->actor, subagent->actor, &job_stop, stop);
-    }
+    MAP_EACH(item, &job->subagents.by_number)
+        subagents_stop(job, item->value, cancels);
 }
 
 enum job_status subagent_status(const struct subagent *subagent)
@@ -193,6 +224,8 @@ void subagents_on_reply(void *self, struct message *reply)
     subagent->err = reply->err;
     reply->body = NULL;
     reply->err = NULL;
+    thread_log_stop(job, subagent);
+    job->request->wake_s = MAX(job->request->wake_s, subagent->reply->wake_s);
     if (subagent->is_try && subagent_status(subagent) == JOB_DONE && !job->subagents.winner) {
         job->subagents.winner = subagent->number;
         subagents_stop_all(job, true);
@@ -205,12 +238,17 @@ void subagents_on_reply(void *self, struct message *reply)
     } else if (subagent->reply->handoff->is_ungradable && !subagent->is_try) {
         end_parent(job, subagent, JOB_FAILED, "failed");
     }
+    delegation_wake(job);
     job_advance(job);
 }
 
 void subagents_park_parent(struct job *job, const struct subagent *subagent)
 {
     const struct job_request *reply = subagent->reply;
+    if (thread_log_has_input(job, subagent)) {
+        subagents_forget(&job->subagents, subagent->number);
+        return;
+    }
     if (reply->handoff->question)
         job_record(job, EVENT_RELAY, cJSON_Duplicate(reply->handoff->question, true));
     if (reply->outage)

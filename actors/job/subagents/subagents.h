@@ -11,7 +11,8 @@ struct job;
 struct subagent {
     uint32_t number;   /* of the call or the try that it is working for */
     uint32_t known_as; /* the number under which it was first started */
-    bool is_try;
+    bool is_try, cancels;
+    uint32_t inputs; /* of its thread, when it was started; see store/job/threads.h */
     char *key;
     actor_id actor; /* 0 once it has replied */
     /* Set once it has replied. */
@@ -28,20 +29,25 @@ struct job_subagents {
 struct subagent_request {
     uint32_t number, known_as; /* these differ for a follow-up */
     const char *task;
-    const char *agent; /* NULL for the parent's */
-    size_t group_size; /* how many subagents share what is left of the parent's money */
-    bool is_try, is_grader;
+    const char *agent;  /* NULL for the parent's */
+    const char *system; /* see struct subagent_plan */
+    size_t group_size;  /* how many subagents share what is left of the parent's money */
+    bool is_try, is_grader, is_advisor;
     bool cancels; /* it is opened only to be cancelled */
+    bool only_frees_vms;
 };
 
 void subagents_start(struct job *job, const struct subagent_request *request);
 void subagents_on_reply(void *self, struct message *reply);
 /* Cancels or parks those that are running. Each still replies. */
 void subagents_stop_all(struct job *job, bool cancels);
+void subagents_stop(struct job *job, const struct subagent *subagent, bool cancels);
 /* Returns NULL if it has not been started. */
 struct subagent *subagents_find(const struct job_subagents *subagents, uint32_t number);
 void subagents_forget(struct job_subagents *subagents, uint32_t number);
-/* Parks the job because this subagent has parked, and passes on its question, if it has one. */
+/* Parks the job because this subagent has parked, and passes on its question, if it has one. If
+ * that has been answered meanwhile, it forgets the subagent instead, so that it is started again.
+ */
 void subagents_park_parent(struct job *job, const struct subagent *subagent);
 /* Makes the subagent's warnings the job's own, so that the user sees them. */
 void subagents_record_warnings(struct job *job, const struct subagent *subagent);

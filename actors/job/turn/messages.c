@@ -2,6 +2,7 @@
 
 #include "actors/job/internal.h"
 #include "actors/job/prompt/environment.h"
+#include "actors/job/rubric/evaluation.h"
 #include "base/text.h"
 
 static cJSON *message_new(const char *text)
@@ -19,8 +20,10 @@ void messages_deliver_from_person(struct job *job)
     json_set_string(message, "text", json_string(steer, "text", ""));
     if (json_get(steer, "images"))
         json_set(message, "images", cJSON_Duplicate(json_get(steer, "images"), true));
-    if (json_get(steer, "rubric"))
+    if (json_get(steer, "rubric")) {
         json_set(message, "rubric", cJSON_Duplicate(json_get(steer, "rubric"), true));
+        evaluation_replace(job);
+    }
     job_record(job, EVENT_MESSAGE, message);
 }
 

@@ -2,6 +2,7 @@
  * before the job would accept an answer to it. */
 #include "actors/server/anthropic/events.h"
 #include "actors/service/objects/sessions.h"
+#include "config/roster.h"
 #include "store/job/conversation.h"
 
 static const struct call_types {
@@ -35,14 +36,10 @@ static cJSON *input_of(const cJSON *call)
     return cJSON_CreateObject();
 }
 
-/* `permission` is NULL for a call that was never judged. */
-static void announce(struct translator *t, cJSON *call, const char *permission)
+static cJSON *new_use(const struct translator *t, const cJSON *call, const char *permission)
 {
     const cJSON *origin = json_get(call, "origin"), *normalized = json_get(call, "normalized");
     const cJSON *as_run = normalized ? normalized : call;
-    if (json_get(call, "is_announced"))
-        return;
-    json_set_bool(call, "is_announced", true);
     cJSON *event = translator_new_event(t, types_of(call)->use, "");
     set_call_id(event, "id", t, call);
     json_set_string(event, "name", json_string(origin, "tool", json_string(as_run, "name", "")));
@@ -53,9 +50,36 @@ static void announce(struct translator *t, cJSON *call, const char *permission)
     json_set_string(event, "evaluated_permission", permission);
     if (json_get(origin, "server"))
         json_set_string(event, "mcp_server_name", json_string(origin, "server", ""));
-    translator_emit(t, event);
+    return event;
+}
+
+/* Such a call appears as a thread's events instead, unless it starts no thread. */
+static bool is_for_thread(const cJSON *call)
+{
+    const char *kind = json_string(json_get(call, "origin"), "kind", "");
+    return streq(kind, ROSTER_TOOL) || streq(kind, ADVISOR_TOOL);
+}
+
+/* `permission` is NULL for a call that was never judged. */
+static void announce(struct translator *t, cJSON *call, const char *permission)
+{
+    if (json_get(call, "is_announced") || (is_for_thread(call) && streq(permission, "allow")))
+        return;
+    json_set_bool(call, "is_announced", true);
+    translator_emit(t, new_use(t, call, permission));
     cJSON_DeleteItemFromObjectCaseSensitive(call, "arguments");
     cJSON_DeleteItemFromObjectCaseSensitive(call, "normalized");
+}
+
+void call_events_cross_post(struct translator *t, const cJSON *entry, const char *thread)
+{
+    bool asks = streq(json_string(entry, "needs", ""), "approval");
+    cJSON *event = new_use(t, json_get(entry, "part"), asks ? "ask" : "allow");
+    char *id = session_call_event_id(json_string(entry, "job", ""), json_string(entry, "call", ""));
+    json_set_string(event, "id", id);
+    json_set_string(event, "session_thread_id", thread);
+    translator_emit(t, event);
+    free(id);
 }
 
 void call_events_on_reply(struct translator *t, const cJSON *reply)
@@ -107,8 +131,10 @@ void call_events_on_result(struct translator *t, const cJSON *result)
     if (!call)
         return;
     const struct call_types *types = types_of(call);
+    bool is_shown =
+        json_get(call, "is_announced") || !is_for_thread(call) || !json_get(result, "job");
     /* A custom tool's call that was never asked for is left out, or the caller might run it. */
-    if (types->result) {
+    if (types->result && is_shown) {
         announce(t, call, NULL);
         cJSON *event = translator_new_event(t, types->result, "result");
         set_call_id(event, types->use_id, t, call);

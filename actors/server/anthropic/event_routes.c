@@ -4,6 +4,7 @@
 #include "actors/server/anthropic/events.h"
 #include "actors/server/anthropic/internal.h"
 #include "actors/service/objects/sessions.h"
+#include "actors/service/objects/threads.h"
 #include "base/clock.h"
 #include "base/timestamp.h"
 #include "store/job_access.h"
@@ -161,10 +162,14 @@ static int read_cursor(const char *text, struct place *cursor, struct error *err
                      "page: that is not a cursor");
 }
 
-int anthropic_list_job_events(struct api_call *call, const char *key, struct error *err)
+static int list_events(struct api_call *call, const char *key, const cJSON *thread,
+                       struct error *err)
 {
     const cJSON *params = call->service.params;
-    struct listing l = {.translator = {.key = xstrdup(key), .emit = collect, .context = &l},
+    struct listing l = {.translator = {.key = xstrdup(key),
+                                       .thread = cJSON_Duplicate(thread, true),
+                                       .emit = collect,
+                                       .context = &l},
                         .params = params,
                         .is_descending = streq(json_string(params, "order", NULL), "desc"),
                         .size = json_count(params, "limit", DEFAULT_PAGE),
@@ -197,7 +202,9 @@ static void print_event(void *context, cJSON *event)
     buf_printf(source->out, "event: %s\ndata: ", type);
     json_print(source->out, event);
     buf_puts(source->out, "\n\n");
-    source->format.is_over |= streq(type, "session.status_terminated");
+    source->format.is_over |= streq(type, "session.status_terminated") ||
+                              (streq(type, "session.thread_status_terminated") &&
+                               thread_events_is_child(&source->translator));
     cJSON_Delete(event);
 }
 
@@ -231,7 +238,8 @@ static bool wants_preview(const struct api_call *call, const char *type)
            object_param_matches(call->service.params, "event_deltas", type);
 }
 
-int anthropic_stream_job_events(struct api_call *call, const char *key, struct error *err)
+static int stream_events(struct api_call *call, const char *key, const cJSON *thread,
+                         struct error *err)
 {
     struct service_call *service = &call->service;
     service->job = access_get_job(service->store, service->caller.user, key, err);
@@ -240,6 +248,7 @@ int anthropic_stream_job_events(struct api_call *call, const char *key, struct e
     struct event_source *source = NEW(struct event_source);
     struct translator *t = &source->translator;
     *t = (struct translator){.key = xstrdup(key),
+                             .thread = cJSON_Duplicate(thread, true),
                              .emit = print_event,
                              .context = source,
                              .previews_text = wants_preview(call, "agent.message"),
@@ -254,24 +263,43 @@ int anthropic_stream_job_events(struct api_call *call, const char *key, struct e
     return translator_start(t, service->store, source->format.after, err);
 }
 
-typedef int job_handler(struct api_call *call, const char *key, struct error *err);
+typedef int job_handler(struct api_call *call, const char *key, const cJSON *thread,
+                        struct error *err);
 
 static int serve_session(struct api_call *call, job_handler *handle, struct error *err)
 {
     struct object session = {0};
     int result = object_find_target(&call->service, &session, err);
     if (result == 0)
-        result = handle(call, session.job, err);
+        result = handle(call, session.job, NULL, err);
     object_release(&session);
     return result;
 }
 
 int anthropic_list_events(struct api_call *call, struct error *err)
 {
-    return serve_session(call, anthropic_list_job_events, err);
+    return serve_session(call, list_events, err);
 }
 
 int anthropic_stream_events(struct api_call *call, struct error *err)
 {
-    return serve_session(call, anthropic_stream_job_events, err);
+    return serve_session(call, stream_events, err);
+}
+
+static int serve_thread(struct api_call *call, job_handler *handle, struct error *err)
+{
+    cJSON *thread = thread_find_target(&call->service, err);
+    int result = thread ? handle(call, json_string(thread, "job", ""), thread, err) : -1;
+    cJSON_Delete(thread);
+    return result;
+}
+
+int anthropic_list_thread_events(struct api_call *call, struct error *err)
+{
+    return serve_thread(call, list_events, err);
+}
+
+int anthropic_stream_thread_events(struct api_call *call, struct error *err)
+{
+    return serve_thread(call, stream_events, err);
 }

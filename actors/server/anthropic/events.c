@@ -101,6 +101,8 @@ static void on_reply(struct translator *t, const cJSON *reply)
         cJSON *message = new_reply_event(t, "agent.message");
         json_set(message, "content", translator_text_blocks(text.data));
         translator_emit(t, message);
+        if (thread_events_is_child(t))
+            string_set(&t->last_text, text.data);
     }
     buf_release(&text);
     call_events_on_reply(t, reply);
@@ -118,6 +120,10 @@ static void on_steer(struct translator *t, const cJSON *steer)
 {
     if (json_get(steer, "has_client_event"))
         return;
+    if (thread_events_is_child(t)) {
+        thread_events_on_message(t, json_string(steer, "text", ""));
+        return;
+    }
     cJSON *event = translator_new_event(t, "user.message", "message");
     json_set(event, "content", translator_text_blocks(json_string(steer, "text", "")));
     translator_emit(t, event);
@@ -177,6 +183,10 @@ static void on_trouble(struct translator *t, const cJSON *trouble)
 
 static void (*const handlers[EVENT_UNKNOWN + 1])(struct translator *, const cJSON *) = {
     [EVENT_CLIENT] = on_client_event,
+    [EVENT_START] = thread_events_on_start,
+    [EVENT_THREAD] = thread_events_on_thread,
+    [EVENT_EVALUATION] = outcome_events_on_evaluation,
+    [EVENT_VERDICT] = outcome_events_on_verdict,
     [EVENT_STEER] = on_steer,
     [EVENT_REPLY] = on_reply,
     [EVENT_COMPACT] = on_compact,
@@ -242,4 +252,6 @@ void translator_release(struct translator *t)
 {
     free(t->key);
     cJSON_Delete(t->calls);
+    cJSON_Delete(t->thread);
+    free(t->last_text);
 }

@@ -13,12 +13,14 @@ struct translator {
     translated_function *emit; /* NULL while it catches up */
     void *context;
     bool previews_text, previews_thinking;
+    cJSON *thread; /* {"job", "name", "kind"} for a thread's own events, or NULL */
 
     const struct event *event; /* the one that is being translated */
     int64_t request;           /* the seq of the open "request" event, or 0 */
     cJSON *calls;              /* those of the turn that have no result yet, by id */
     size_t text_previewed;     /* bytes; SIZE_MAX once a piece has been missed */
     bool has_thinking_preview;
+    char *last_text; /* of a child thread's replies, or NULL */
 };
 
 /* Reads what the events after `seq` depend on. Blocks. */
@@ -42,8 +44,28 @@ cJSON *translator_model_usage(const cJSON *usage);
 void call_events_on_reply(struct translator *translator, const cJSON *reply);
 void call_events_on_decision(struct translator *translator, const cJSON *decision);
 void call_events_on_result(struct translator *translator, const cJSON *result);
+/* Announces a waiting call from a "thread" event. `thread` is the thread's id, or NULL. */
+void call_events_cross_post(struct translator *translator, const cJSON *entry, const char *thread);
+
+/* thread_events.c */
+bool thread_events_is_child(const struct translator *translator);
+void thread_events_on_thread(struct translator *translator, const cJSON *thread);
+void thread_events_on_start(struct translator *translator, const cJSON *start);
+/* For a message to a child thread. */
+void thread_events_on_message(struct translator *translator, const char *text);
+/* These two do nothing on a session's stream. */
+void thread_events_on_resume(struct translator *translator);
+void thread_events_on_end(struct translator *translator, const cJSON *end);
+
+/* outcome_events.c */
+void outcome_events_on_evaluation(struct translator *translator, const cJSON *evaluation);
+void outcome_events_on_verdict(struct translator *translator, const cJSON *verdict);
 
 /* status_events.c */
+bool status_events_is_rescheduled(const cJSON *end);
+/* Sets "stop_reason" and "stop_details". */
+void status_events_set_stop_reason(const struct translator *translator, cJSON *event,
+                                   const cJSON *end);
 void status_events_on_resume(struct translator *translator, const cJSON *resume);
 void status_events_on_end(struct translator *translator, const cJSON *end);
 /* A warning with an "error" ({"type", ...}) is a session.error that does not stop the session. */

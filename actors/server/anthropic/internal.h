@@ -20,6 +20,4 @@ api_handler anthropic_read_upload;
 
 /* event_routes.c */
 api_handler anthropic_list_events, anthropic_stream_events;
-/* The same for any job whose log the caller has been allowed to read. */
-int anthropic_list_job_events(struct api_call *call, const char *key, struct error *err);
-int anthropic_stream_job_events(struct api_call *call, const char *key, struct error *err);
+api_handler anthropic_list_thread_events, anthropic_stream_thread_events;

@@ -24,6 +24,7 @@
     X(deployments)                                                                                 \
     X(environments)                                                                                \
     X(files)                                                                                       \
+    X(threads)                                                                                     \
     X(events)                                                                                      \
     X(sessions)
 

@@ -39,7 +39,14 @@ static const struct anthropic_route routes[] = {
     {ROUTE("DELETE", "environments/{id}", OP_DELETE_ENVIRONMENT, "environment")},
     {ROUTE("POST", "environments/{id}/archive", OP_ARCHIVE_OBJECT, "environment")},
 
-    /* threads */
+    {ROUTE("GET", "sessions/{parent}/threads", OP_LIST_THREADS, "session"),
+     .query = "list_threads"},
+    {ROUTE("GET", "sessions/{parent}/threads/{id}", OP_GET_THREAD, "session")},
+    {ROUTE("POST", "sessions/{parent}/threads/{id}/archive", OP_ARCHIVE_THREAD, "session")},
+    {ROUTE("GET", "sessions/{parent}/threads/{id}/events", OP_NONE, "session"), .query = "page",
+     .handle = anthropic_list_thread_events},
+    {ROUTE("GET", "sessions/{parent}/threads/{id}/stream", OP_NONE, "session"),
+     .query = "stream_events", .handle = anthropic_stream_thread_events},
 
     {.api = {"POST", "/anthropic/v1/files", OP_CREATE_OBJECT, .handle = anthropic_serve,
              .max_raw_body = LIMIT_FILE + MIB, .takes_form = true},

@@ -30,7 +30,9 @@ void status_events_on_warning(struct translator *t, const cJSON *warning)
 void status_events_on_resume(struct translator *t, const cJSON *resume)
 {
     (void)resume;
-    translator_emit(t, translator_new_event(t, "session.status_running", "status"));
+    if (!thread_events_is_child(t))
+        translator_emit(t, translator_new_event(t, "session.status_running", "status"));
+    thread_events_on_resume(t);
 }
 
 static void emit_usage(struct translator *t, const cJSON *end)
@@ -49,39 +51,61 @@ static cJSON *requires_action(const struct translator *t, const cJSON *waiting)
     cJSON *reason = new_typed("requires_action");
     cJSON *ids = json_set(reason, "event_ids", cJSON_CreateArray());
     cJSON_ArrayForEach(entry, waiting) {
-        char *id = session_call_event_id(t->key, json_string(entry, "call", ""));
+        char *id = session_call_event_id(json_string(entry, "job", t->key),
+                                         json_string(entry, "call", ""));
         cJSON_AddItemToArray(ids, cJSON_CreateString(id));
         free(id);
     }
     return reason;
 }
 
-/* A cause other than these two is the start of one of the API's error types. */
-static cJSON *stop_reason_of(struct translator *t, const cJSON *end)
+static const char *cause_of(const cJSON *end)
+{
+    return json_string(json_get(end, "stop"), "cause", "unknown");
+}
+
+static const char *stop_type_of(const cJSON *end)
 {
     enum job_status status = job_status_get(end);
-    const char *cause = json_string(json_get(end, "stop"), "cause", "unknown");
     if (status == JOB_PARKED)
-        return requires_action(t, json_get(json_get(end, "stop"), "waiting"));
-    if (status == JOB_DONE || status == JOB_CANCELLED)
-        return new_typed("end_turn");
-    if (streq(cause, STOP_USD))
-        return new_typed("budget_reached");
-    if (streq(cause, "declined"))
-        return new_typed("refusal");
-    char *type = xformat("%s_error", cause);
+        return "requires_action";
+    /* An outcome that is not met has its own events. */
+    if (status == JOB_DONE || status == JOB_CANCELLED || status == JOB_CHECK_FAILED)
+        return "end_turn";
+    if (streq(cause_of(end), STOP_USD))
+        return "budget_reached";
+    return streq(cause_of(end), "declined") ? "refusal" : "retries_exhausted";
+}
+
+void status_events_set_stop_reason(const struct translator *t, cJSON *event, const cJSON *end)
+{
+    const char *type = stop_type_of(end);
+    const cJSON *waiting = json_get(json_get(end, "stop"), "waiting");
+    json_set(event, "stop_reason",
+             streq(type, "requires_action") ? requires_action(t, waiting) : new_typed(type));
+    if (streq(type, "refusal"))
+        json_set_string(json_set(event, "stop_details", new_typed("refusal")), "explanation",
+                        json_string(end, "reason", NULL));
+}
+
+bool status_events_is_rescheduled(const cJSON *end)
+{
+    return job_status_get(end) == JOB_PARKED &&
+           !cJSON_GetArraySize(json_get(json_get(end, "stop"), "waiting"));
+}
+
+/* The cause of such an end is the start of one of the API's error types. */
+static void emit_exhausted(struct translator *t, const cJSON *end)
+{
+    char *type = xformat("%s_error", cause_of(end));
     emit_error(t, new_typed(type), json_string(end, "reason", ""), "exhausted");
     free(type);
-    return new_typed("retries_exhausted");
 }
 
 static void emit_idle(struct translator *t, const cJSON *end)
 {
     cJSON *event = translator_new_event(t, "session.status_idle", "status");
-    const cJSON *reason = json_set(event, "stop_reason", stop_reason_of(t, end));
-    if (streq(json_string(reason, "type", ""), "refusal"))
-        json_set_string(json_set(event, "stop_details", new_typed("refusal")), "explanation",
-                        json_string(end, "reason", NULL));
+    status_events_set_stop_reason(t, event, end);
     if (json_get(end, "stop"))
         emit_usage(t, end);
     translator_emit(t, event);
@@ -91,12 +115,18 @@ static void emit_idle(struct translator *t, const cJSON *end)
  * or because it could not be opened. */
 void status_events_on_end(struct translator *t, const cJSON *end)
 {
-    const cJSON *stop = json_get(end, "stop");
-    enum job_status status = job_status_get(end);
-    if (status == JOB_PARKED && !cJSON_GetArraySize(json_get(stop, "waiting"))) {
+    bool is_rescheduled = status_events_is_rescheduled(end);
+    if (is_rescheduled)
         emit_error(t, new_typed("unknown_error"), json_string(end, "reason", ""), "retrying");
+    else if (!json_get(end, "stop") && job_status_get(end) != JOB_FAILED)
+        return;
+    else if (streq(stop_type_of(end), "retries_exhausted"))
+        emit_exhausted(t, end);
+    thread_events_on_end(t, end);
+    if (thread_events_is_child(t))
+        return;
+    if (is_rescheduled)
         translator_emit(t, translator_new_event(t, "session.status_rescheduled", "status"));
-    } else if (stop || status == JOB_FAILED) {
+    else
         emit_idle(t, end);
-    }
 }

@@ -1,5 +1,6 @@
 #include "actors/service/objects/agents.h"
 
+#include "actors/service/objects/multiagent.h"
 #include "actors/service/schedules/deployments.h"
 #include "base/schema.h"
 #include "config/definition.h"
@@ -96,7 +97,8 @@ static int prepare(struct service_call *call, struct object_change *change, stru
         return error_set(err, ERR_CONFLICT, "Read the agent again, and repeat the update.",
                          "the agent is at version %lld by now", (long long)current);
     object_set_default(data, "metadata", "{}");
-    if (agent_apply(call, call->params, data, err) < 0)
+    if (agent_apply(call, call->params, data, err) < 0 ||
+        multiagent_apply(call, &change->object, err) < 0)
         return -1;
     if (change->old && json_equal(data, change->old->data))
         return 0;
@@ -104,6 +106,16 @@ static int prepare(struct service_call *call, struct object_change *change, stru
         return error_set(err, ERR_QUOTA, "Create a new agent.", "an agent has at most %d versions",
                          MAX_VERSIONS);
     add_version(call, change);
+    return 0;
+}
+
+static int present(const struct service_call *call, const struct object *agent, cJSON *shown,
+                   struct error *err)
+{
+    (void)call;
+    (void)agent;
+    (void)err;
+    multiagent_present(shown);
     return 0;
 }
 
@@ -118,13 +130,15 @@ static int present_version(const struct service_call *call, const struct object 
     static const char *const keys[] = {"id", "type", "created_at", "archived_at"};
     for (size_t i = 0; i < COUNT(keys); i++)
         object_copy_given(shown, now, keys[i]);
+    multiagent_present(shown);
     int result = now ? 0 : -1;
     cJSON_Delete(now);
     object_release(&agent);
     return result;
 }
 
-const struct object_kind agent_kind = {.type = "agent",
+const struct object_kind agent_kind = {.present = present,
+                                       .type = "agent",
                                        .id_prefix = "agent",
                                        .max_count = MAX_AGENTS,
                                        .prepare = prepare,
@@ -166,7 +180,7 @@ int op_get_agent(struct service_call *call, struct error *err)
     return is_shown ? 0 : -1;
 }
 
-cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, struct error *err)
+static cJSON *resolve(const struct service_call *call, const cJSON *reference, struct error *err)
 {
     struct object agent = {0}, version = {0};
     const char *id = json_string(reference, "id", cJSON_GetStringValue(reference));
@@ -182,4 +196,26 @@ cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, st
     object_release(&agent);
     object_release(&version);
     return resolved;
+}
+
+cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, struct error *err)
+{
+    cJSON *agent = resolve(call, reference, err);
+    if (agent && multiagent_expand(call, agent, err) == 0)
+        return agent;
+    cJSON_Delete(agent);
+    return NULL;
+}
+
+cJSON *agent_resolve_member(const struct service_call *call, const cJSON *reference,
+                            struct error *err)
+{
+    cJSON *agent = resolve(call, reference, err), *member = NULL;
+    if (json_get(agent, "multiagent"))
+        error_fill(err, ERR_USAGE, "Only one level of agents can delegate.",
+                   "the agent \"%s\" has a multiagent of its own", json_string(agent, "id", ""));
+    else if (agent)
+        member = multiagent_thread_agent(agent);
+    cJSON_Delete(agent);
+    return member;
 }

@@ -14,6 +14,9 @@ cJSON *agent_resolve(const struct service_call *call, const cJSON *reference, st
 /* Reads one version of the caller's agent with this id. */
 int agent_find_version(const struct service_call *call, const char *agent, int64_t number,
                        struct object *version, struct error *err);
+/* The same for an entry of a roster, as a thread shows it. */
+cJSON *agent_resolve_member(const struct service_call *call, const cJSON *reference,
+                            struct error *err);
 /* Returns the config's name for the model that has this name or id, or NULL. */
 const char *agent_find_model(const struct config *config, const char *id, struct error *err);
 

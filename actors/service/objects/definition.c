@@ -1,5 +1,6 @@
 /* Turns a session's agent, environment and resources into what its job runs with. */
 #include "actors/service/objects/agents.h"
+#include "actors/service/objects/multiagent.h"
 #include "actors/service/objects/resources.h"
 #include "actors/service/objects/sessions.h"
 
@@ -16,7 +17,8 @@ cJSON *session_define(const struct service_call *call, const struct object *sess
                       struct error *err)
 {
     cJSON *definition = define_agent(json_get(session->data, "agent"));
-    if (resources_define(call, session, definition, err) == 0)
+    if (resources_define(call, session, definition, err) == 0 &&
+        multiagent_define(call, session, definition, err) == 0)
         return definition;
     cJSON_Delete(definition);
     return NULL;

@@ -53,6 +53,7 @@ struct object_kind {
     X(deployment)                                                                                  \
     X(deployment_run)                                                                              \
     X(file)                                                                                        \
+    X(outcome)                                                                                     \
     X(environment)                                                                                 \
     X(session)
 

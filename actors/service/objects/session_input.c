@@ -1,7 +1,12 @@
 /* The events that a caller sends to a session. Each becomes a "client" event, which records it as
  * it was given, and the inbox message that makes the job act on it. All the events of a request are
  * accepted, or none. */
+#include "actors/service/objects/outcomes.h"
 #include "actors/service/objects/sessions.h"
+#include "actors/service/objects/threads.h"
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "store/job/approval.h"
 #include "store/job/spec.h"
 
 struct input {
@@ -58,27 +63,21 @@ static int take_system_message(struct input *input, cJSON *event, struct error *
     return post_message(input, message, err);
 }
 
+static int take_outcome(struct input *input, cJSON *event, struct error *err)
+{
+    return post_message(input, outcome_message(event), err);
+}
+
 static int take_interrupt(struct input *input, cJSON *event, struct error *err)
 {
-    (void)event;
-    (void)err;
+    const char *thread = json_string(event, "session_thread_id", NULL);
+    int is_for_all = thread ? thread_interrupt(input->call, input->change, thread, err) : 1;
+    if (is_for_all <= 0)
+        return is_for_all;
     inbox_batch_add(&input->change->mail, INBOX_CANCEL, "");
     cJSON_Delete(input->waiting);
     input->waiting = cJSON_CreateArray();
     return 0;
-}
-
-/* A call to a custom tool that is approved then waits for its result. */
-static void note_answer(cJSON *waiting, const cJSON *answer)
-{
-    cJSON *entry;
-    cJSON_ArrayForEach(entry, waiting) {
-        if (!streq(json_string(entry, "call", ""), json_string(answer, "call", NULL)))
-            continue;
-        bool continues = json_bool(entry, "is_client", false) && !json_get(answer, "kind") &&
-                         json_bool(answer, "approved", false);
-        json_set_string(entry, "needs", continues ? "result" : "nothing");
-    }
 }
 
 static const cJSON *find_waiting(const struct input *input, const char *event_id, const char *needs,
@@ -86,7 +85,8 @@ static const cJSON *find_waiting(const struct input *input, const char *event_id
 {
     const cJSON *entry;
     cJSON_ArrayForEach(entry, input->waiting) {
-        char *id = session_call_event_id(input->change->object.job, json_string(entry, "call", ""));
+        char *id = session_call_event_id(json_string(entry, "job", input->change->object.job),
+                                         json_string(entry, "call", ""));
         bool is_it = streq(id, event_id) && streq(json_string(entry, "needs", ""), needs);
         free(id);
         if (is_it)
@@ -101,9 +101,10 @@ static const cJSON *find_waiting(const struct input *input, const char *event_id
 static void post_answer(struct input *input, const cJSON *entry, cJSON *answer)
 {
     json_set_string(answer, "call", json_string(entry, "call", ""));
+    object_copy_given(answer, entry, "job");
     json_set_string(answer, "by", input->call->caller.user);
     inbox_batch_add_json(&input->change->mail, INBOX_ANSWER, answer);
-    note_answer(input->waiting, answer);
+    approval_note_answer(input->waiting, answer);
     cJSON_Delete(answer);
 }
 
@@ -141,6 +142,34 @@ static int take_result(struct input *input, cJSON *event, struct error *err)
     return 0;
 }
 
+/* An answer goes to the thread that has made the call, whichever thread it names. */
+static int name_thread(const struct input *input, cJSON *event, struct error *err)
+{
+    const char *approved = json_string(event, "tool_use_id", NULL);
+    const char *id = json_string(event, "custom_tool_use_id", approved);
+    const cJSON *entry = find_waiting(input, id, approved ? "approval" : "result", err);
+    bool is_thread = json_get(entry, "job") && thread_kind_of(entry) != THREAD_GRADER;
+    char *thread = is_thread ? thread_id_of(json_string(entry, "job", "")) : NULL;
+    json_set_string(event, "session_thread_id", thread);
+    free(thread);
+    return entry ? 0 : -1;
+}
+
+static bool is_outcome(const cJSON *event)
+{
+    return streq(json_string(event, "type", ""), "user.define_outcome");
+}
+
+/* Adds what the server says in its echo of the event. */
+static int complete_event(struct input *input, cJSON *event, const char *label, struct error *err)
+{
+    if (is_outcome(event))
+        return outcome_accept(input->call, input->change, event, label, err);
+    if (json_get(event, "tool_use_id") || json_get(event, "custom_tool_use_id"))
+        return name_thread(input, event, err);
+    return 0;
+}
+
 static int take_event(struct input *input, cJSON *event, size_t index, struct error *err)
 {
     static const struct {
@@ -148,10 +177,13 @@ static int take_event(struct input *input, cJSON *event, size_t index, struct er
         input_function *take;
     } inputs[] = {{"user.message", take_message},
                   {"system.message", take_system_message},
+                  {"user.define_outcome", take_outcome},
                   {"user.interrupt", take_interrupt},
                   {"user.tool_confirmation", take_confirmation},
                   {"user.custom_tool_result", take_result}};
     const char *type = json_string(event, "type", "");
+    if (complete_event(input, event, number_key(index).text, err) < 0)
+        return -1;
     session_add_event(input->call, input->change, event, number_key(index).text);
     for (size_t i = 0; i < COUNT(inputs); i++)
         if (streq(inputs[i].type, type))
@@ -208,7 +240,7 @@ static cJSON *read_job(const struct service_call *call, const struct object *ses
         if (inbox_type_of(message) != INBOX_ANSWER)
             continue;
         cJSON *answer = json_parse_text(json_string(message, "text", ""));
-        note_answer(json_get(json_get(job, "defined"), "waiting"), answer);
+        approval_note_answer(json_get(json_get(job, "defined"), "waiting"), answer);
         cJSON_Delete(answer);
     }
     cJSON_Delete(inbox);
@@ -236,9 +268,14 @@ int op_send_events(struct service_call *call, struct error *err)
     size_t index = 0;
     /* A retry has skipped the events, and gets the ids that they were given. */
     cJSON_ArrayForEach(event, events) {
-        char *id = object_new_id(call, "sevt", number_key(index++).text);
+        char *id = object_new_id(call, "sevt", number_key(index).text);
         json_set_string(event, "id", id);
         json_set(event, "processed_at", NULL);
+        if (is_outcome(event)) {
+            outcome_complete_event(call, event, number_key(index).text);
+            json_set_string(event, "processed_at", timestamp_format(clock_wall()).text);
+        }
+        index++;
         free(id);
     }
     json_set(call->reply, "data", events);

@@ -5,6 +5,8 @@
 
 #include "actors/scheduler/remove_job.h"
 #include "actors/service/objects/agents.h"
+#include "actors/service/objects/multiagent.h"
+#include "actors/service/objects/outcomes.h"
 #include "actors/service/objects/resources.h"
 #include "base/clock.h"
 #include "config/definition.h"
@@ -84,6 +86,7 @@ static bool is_about_to_run(const cJSON *job, const struct list *mail)
     return list_has(mail, inbox_type_name(INBOX_SEND)) ||
            list_has(mail, inbox_type_name(INBOX_SEND_IMAGES)) ||
            list_has(mail, inbox_type_name(INBOX_ANSWER)) ||
+           (list_has(mail, inbox_type_name(INBOX_THREAD)) && job_status_get(job) == JOB_PARKED) ||
            (list_has(mail, inbox_type_name(INBOX_USD)) &&
             json_bool(json_get(job, "defined"), "ended_by_usd", false));
 }
@@ -124,15 +127,15 @@ static int present(const struct service_call *call, const struct object *session
     double seconds = json_number(job, "seconds", 0);
     double end = session->archived ? session->archived : clock_wall();
     json_set_string(shown, "status", session->archived ? "terminated" : status);
-    json_set(shown, "usage", session_usage(json_get(job, "usage"), seconds));
+    json_set(shown, "usage", session_usage(json_get(json_get(job, "defined"), "usage"), seconds));
     cJSON *stats = json_set(shown, "stats", cJSON_CreateObject());
     json_set_number(stats, "active_seconds", seconds);
     json_set_number(stats, "duration_seconds", round((end - session->created) * 1000) / 1000);
-    object_set_default(shown, "outcome_evaluations", "[]");
+    json_set(shown, "outcome_evaluations", outcomes_show(call, session, job, err));
     object_set_default(shown, "resources", "[]");
     resources_hide_private(json_get(shown, "resources"));
     cJSON_Delete(job);
-    return 0;
+    return json_get(shown, "outcome_evaluations") ? 0 : -1;
 }
 
 static int require_idle(const struct service_call *call, const struct object *session,
@@ -174,7 +177,8 @@ static int check_budget(const struct service_call *call, const cJSON *budget, st
         return error_set(err, ERR_DENIED, "Give a lower one, or ask the operator for more.",
                          "budget: this server allows a session at most $%g", limits.usd);
     if ((budget || limits.has_usd_amount) &&
-        spec_check_prices(call->config, spec->model, err) < 0) {
+        (spec_check_prices(call->config, spec->model, err) < 0 ||
+         multiagent_check_prices(call->config, spec->definition, err) < 0)) {
         error_context(err, "model_not_budgetable");
         return -1;
     }
@@ -318,7 +322,8 @@ static int prepare_update(struct service_call *call, struct object_change *chang
     const cJSON *agent = json_get(call->params, "agent");
     object_copy_given(data, call->params, "title");
     object_copy_given(data, call->params, "budget");
-    if (agent && agent_apply(call, agent, json_get(data, "agent"), err) < 0)
+    if (agent && (agent_apply(call, agent, json_get(data, "agent"), err) < 0 ||
+                  multiagent_expand(call, json_get(data, "agent"), err) < 0))
         return -1;
     cJSON *event = describe_update(change);
     int result = post_update(call, change, event, err);
