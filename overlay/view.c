@@ -241,6 +241,23 @@ char *view_follow_with_mnt(const struct view *view, struct blobs *blobs, const s
     return resolved;
 }
 
+bool view_changes_workspace(const struct view *view)
+{
+    struct view_walk mnt = view_walk(view, MNT_IN_VIEW);
+    return tree_count(view->changes) > mnt.changes_end - mnt.changes_at;
+}
+
+struct tree *view_changes_below(const struct view *view, const char *folder, bool strips)
+{
+    struct tree_builder files = {0};
+    struct view_walk walk = view_walk(view, folder);
+    for (size_t i = walk.changes_at; i < walk.changes_end; i++) {
+        const struct entry *entry = tree_at(view->changes, i);
+        tree_add(&files, strips ? path_inside(entry->path, folder) : entry->path, entry);
+    }
+    return tree_build(&files);
+}
+
 struct tree *view_all_files(const struct view *view)
 {
     struct tree_builder files = {0};

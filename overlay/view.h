@@ -49,3 +49,7 @@ char *view_follow(const struct view *view, struct blobs *blobs, const struct lis
 /* Like view_follow, but a path that leads to one of the folders of base/mnt.h continues there. */
 char *view_follow_with_mnt(const struct view *view, struct blobs *blobs, const struct list *roots,
                            const char *path, char **outside, struct error *err);
+/* Whether the view has changes outside those folders. */
+bool view_changes_workspace(const struct view *view);
+/* Returns the changes below a folder. With `strips`, their paths are relative to it. */
+struct tree *view_changes_below(const struct view *view, const char *folder, bool strips);

@@ -113,7 +113,7 @@ enum job_step next_step(const struct job_state *state, const struct job_facts *f
 
 enum job_conclusion next_conclusion(const struct job_state *state, const struct agent_config *agent)
 {
-    if (!state->view.changes && saved_work_is_missed(&state->saved_work))
+    if (!view_changes_workspace(&state->view) && saved_work_is_missed(&state->saved_work))
         return CONCLUSION_WORK_WAS_LOST;
     if (agent->check && !state->check_passed)
         return CONCLUSION_RUN_CHECK;

@@ -14,7 +14,7 @@ bool publish_step_start(struct job *job)
 {
     bool is_wanted = job->agent.publish || job->state.spec.publish;
     if (!is_wanted || job->publish.request || is_subagent(job) ||
-        !tree_count(job->state.view.changes))
+        !view_changes_workspace(&job->state.view))
         return false;
     struct publication *work = NEW(struct publication);
     *work = (struct publication){.store = job->services->store,

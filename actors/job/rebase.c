@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/prompt/prompt.h"
+#include "base/mnt.h"
 #include "base/text.h"
 #include "overlay/merge.h"
 #include "overlay/patch.h"
@@ -156,6 +157,9 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
         list_add(&conflicts, tree_at(blocked.after, i)->path);
     overlay_release(&blocked);
     view_apply(&now, delta);
+    struct tree *in_mnt = view_changes_below(&rebase->base->view, MNT_IN_VIEW, false);
+    view_apply(&now, in_mnt);
+    tree_drop(in_mnt);
     rebase->changes = tree_retain(now.changes);
     if (result == 0)
         result = describe_folder(rebase, &now, err);

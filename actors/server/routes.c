@@ -29,6 +29,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/jobs/{id}/overlay.zip", OP_GET_OVERLAY, .type = "application/zip"},
     {"GET", "/v1/jobs/{id}/changes.patch", OP_GET_PATCH, .type = PATCH},
     {"GET", "/v1/jobs/{id}/trajectory.json", OP_GET_TRAJECTORY, .type = JSON},
+    {"GET", "/v1/jobs/{id}/outputs.zip", OP_GET_OUTPUTS, .type = "application/zip"},
     {"GET", "/v1/jobs/{id}/saved", OP_GET_SAVED_PATCH, .type = PATCH},
     {"POST", "/v1/jobs/{id}/messages", .operation = OP_SEND},
     {"POST", "/v1/jobs/{id}/rewind", .operation = OP_REWIND},

@@ -64,6 +64,11 @@ int op_get_trajectory(struct service_call *call, struct error *err)
     return reply_with_file(call, "trajectory.json", 0, err);
 }
 
+int op_get_outputs(struct service_call *call, struct error *err)
+{
+    return reply_with_file(call, OUTPUTS_ZIP, 0, err);
+}
+
 int op_get_saved_patch(struct service_call *call, struct error *err)
 {
     const char *name = param_text(call, "name");

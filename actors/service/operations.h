@@ -26,6 +26,7 @@ enum operation_needs {
     X(OP_GET_OVERLAY, op_get_overlay, NEEDS_JOB)                                                   \
     X(OP_GET_PATCH, op_get_patch, NEEDS_JOB)                                                       \
     X(OP_GET_TRAJECTORY, op_get_trajectory, NEEDS_JOB)                                             \
+    X(OP_GET_OUTPUTS, op_get_outputs, NEEDS_JOB)                                                   \
     X(OP_GET_SAVED_PATCH, op_get_saved_patch, NEEDS_JOB)                                           \
     X(OP_COMPACT, op_compact, NEEDS_CONTROL) /* {"text"?}: what the summary should keep */         \
     X(OP_SEND, op_send, NEEDS_CONTROL)       /* {"text", "images"?, "model"?, ...} */              \

@@ -1,6 +1,7 @@
 /* task: hands work to a subagent, and merges the subagent's changes into the workspace.
  * subagent.h describes how the tool and the job divide the work. */
 #include "actors/tools/tool.h"
+#include "base/mnt.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "overlay/merge.h"
@@ -136,11 +137,14 @@ static int merge(struct tool_call *call, struct list *merged, struct list *confl
     int result = merge_partially(&call->view, &theirs, call->blobs, &fitting, conflicts, err);
     for (size_t i = 0; i < tree_count(fitting); i++) {
         tree_add(&changes, tree_at(fitting, i)->path, tree_at(fitting, i));
-        list_add(merged, tree_at(fitting, i)->path);
+        list_take(merged, mnt_from_view(tree_at(fitting, i)->path));
     }
     for (size_t i = 0; i < conflicts->count; i++) {
         const struct entry *version = view_find(&call->subagent->ended, conflicts->items[i]);
-        char *aside = xformat(CONFLICTS_FOLDER "/%u/%s", call->id, conflicts->items[i]);
+        char *path = mnt_from_view(conflicts->items[i]);
+        char *aside = xformat(CONFLICTS_FOLDER "/%u/%s", call->id, path + (*path == '/'));
+        free(conflicts->items[i]);
+        conflicts->items[i] = path;
         if (version)
             tree_add(&changes, aside, version);
         free(aside);

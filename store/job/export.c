@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "overlay/archive.h"
 #include "overlay/blob_reader.h"
@@ -113,6 +114,22 @@ static int write_saved(const struct export *export, const struct tree *saved, st
     return result;
 }
 
+static int write_outputs(const struct export *export, const struct job_state *state,
+                         struct error *err)
+{
+    if (export->only && !streq(export->only, OUTPUTS_ZIP))
+        return 0;
+    struct view outputs = {.changes = view_changes_below(&state->view, MNT_OUTPUTS_IN_VIEW, true)};
+    struct overlay overlay = overlay_of_view(&outputs, NULL);
+    char *path = path_join(export->folder, OUTPUTS_ZIP);
+    bool is_wanted = outputs.changes || export->only;
+    int result = is_wanted ? archive_write(path, &overlay, &export->store->blobs, err) : 0;
+    free(path);
+    overlay_release(&overlay);
+    view_release(&outputs);
+    return result;
+}
+
 bool export_is_saved_name(const char *name)
 {
     return starts_with(name, "saved-") && ends_with(name, ".patch") && !strchr(name, '/') &&
@@ -130,6 +147,8 @@ void export_remove_old(const char *folder)
     for (size_t i = 0; i < saved.count; i++)
         if (export_is_saved_name(saved.items[i]))
             unlinkat(fd, saved.items[i], 0);
+    if (json_get(result, "outputs"))
+        unlinkat(fd, OUTPUTS_ZIP, 0);
     unlinkat(fd, names[RESULT], 0);
     close_fd(&fd);
     cJSON_Delete(result);
@@ -198,7 +217,8 @@ static int write_files(struct export *export, const struct job_state *state, cha
     if (export->earlier)
         return write_earlier(export, state, paths[ZIP], err);
     export_remove_old(export->folder);
-    if (write_overlay(export, state, paths, err) < 0 || write_saved(export, state->saved, err) < 0)
+    if (write_overlay(export, state, paths, err) < 0 ||
+        write_saved(export, state->saved, err) < 0 || write_outputs(export, state, err) < 0)
         return -1;
     if (!wants(export, TRAJECTORY))
         return 0;

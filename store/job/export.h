@@ -5,6 +5,9 @@
 
 #include "store/store.h"
 
+/* Written only for a job with files in /mnt/session/outputs. */
+#define OUTPUTS_ZIP "outputs.zip"
+
 struct export
 {
     struct store *store;

@@ -1,5 +1,6 @@
 #include "store/job/follow_up.h"
 
+#include "base/mnt.h"
 #include "base/text.h"
 #include "config/resolved_agent.h"
 #include "store/job/spec.h"
@@ -12,7 +13,7 @@ char *follow_up_briefing(const struct job_state *earlier)
     for (size_t i = 0; i < tree_count(earlier->view.changes); i++)
         if (utf8_valid(tree_at(earlier->view.changes, i)->path,
                        strlen(tree_at(earlier->view.changes, i)->path)))
-            list_add(&changed, tree_at(earlier->view.changes, i)->path);
+            list_take(&changed, mnt_from_view(tree_at(earlier->view.changes, i)->path));
     buf_printf(&text, "Another agent, \"%s\", has worked on this before you. ",
                job_spec_agent(&earlier->spec));
     buf_puts(&text, changed.count ? "Its changes are in your workspace, uncommitted: "

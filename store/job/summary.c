@@ -362,6 +362,18 @@ static cJSON *describe_repos(const struct job_state *state)
     return repos;
 }
 
+static void set_outputs(cJSON *result, const struct job_state *state)
+{
+    struct tree *outputs = view_changes_below(&state->view, MNT_OUTPUTS_IN_VIEW, true);
+    struct list names = {0};
+    for (size_t i = 0; i < tree_count(outputs); i++)
+        result_add_name(&names, tree_at(outputs, i)->path);
+    if (names.count)
+        json_set_strings(result, "outputs", &names);
+    list_release(&names);
+    tree_drop(outputs);
+}
+
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
 {
     cJSON *result = common_fields(state, key);
@@ -388,6 +400,7 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     if (json_get(state->base, "repos"))
         json_set(result, "repos", describe_repos(state));
     trial_add_grade(result, state);
+    set_outputs(result, state);
     set_workflows(result, state, blobs);
     set_warnings(result, state, blobs);
     list_release(&saved);

@@ -46,6 +46,7 @@ ROUTES = {
     "GET /v1/jobs/{id}/overlay.zip": [SEES],
     "GET /v1/jobs/{id}/changes.patch": [SEES],
     "GET /v1/jobs/{id}/trajectory.json": [SEES],
+    "GET /v1/jobs/{id}/outputs.zip": [SEES],
     "GET /v1/jobs/{id}/saved": [(400, 400, 404, 400, 401)],
     "POST /v1/jobs/{id}/messages": [CONTROLS, {"text": "More."}],
     "POST /v1/jobs/{id}/rewind": [CONTROLS],

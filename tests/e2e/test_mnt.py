@@ -1,5 +1,7 @@
 """The folders under /mnt, which a VM has with the setting "mnt"."""
 
+import zipfile
+
 import pytest
 
 from tests.support import drivers
@@ -86,6 +88,31 @@ def test_a_change_to_the_uploads_is_undone(reins, vm):
     attempt = f"echo x > /run/reins/job/uploads/new || echo x > {UPLOADS}/new"
     results = reins.run(bash(attempt), bash(f"ls {UPLOADS}"))
     assert f"undone: {UPLOADS}/new]" in results[0] and results[1] == "(no output)"
+
+
+@pytest.mark.long
+def test_outputs_are_exported_and_survive_a_new_base(reins, transport):
+    reins.config["vms"] = {"box": {"mnt": True}}
+    reins.files({"a": "one\n"})
+    reins.run(bash(f"echo two > a; mkdir {OUT}/d; echo made > {OUT}/d/b; echo kept > {USER}/c"))
+    assert (reins.result["changed"], reins.result["outputs"]) == (["a"], ["d/b"])
+    assert zipfile.ZipFile(reins.out / "outputs.zip").read("d/b") == b"made\n"
+    reins.model.script = [bash(f"cat new a {OUT}/d/b {USER}/c; rm -r {OUT}/d"), "Done."]
+    reins.files({"new": ""})
+    reins("send", "job", "More.", "--apply")
+    assert reins.model.requests[-1].results[-1].startswith("two\nmade\nkept\n")
+    assert "outputs" not in reins.result and not (reins.out / "outputs.zip").exists()
+
+
+@pytest.mark.long
+def test_a_subagent_shares_them(reins):
+    reins.config["vms"] = {"box": {"mnt": True}}
+    reins.agent["tools"] = ["bash", "task"]
+    steps = [bash(f"echo mine > {USER}/a"), call("task", prompt="Copy it.")]
+    inner = [bash(f"cp {USER}/a {OUT}/b"), "Copied."]
+    results = reins.run(*steps, *inner, bash(f"cat {OUT}/b"))
+    assert f"workspace: {OUT}/b" in results[1] and results[2] == "mine\n"
+    assert not any("`git status` shows" in str(request.body) for request in reins.model.requests)
 
 
 @pytest.mark.parametrize("entry", [{"keep": True}, {"driver": "ssh", "hosts": ["host"]}])

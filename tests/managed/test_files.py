@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import anthropic
@@ -12,7 +15,8 @@ import pytest
 from tests.managed.client import TOOLSET, message, of_type
 from tests.managed.flows.basics import ASKS_FOR_BASH, WEATHER, confirmation
 from tests.managed.flows.files import OUTPUTS, UPLOADS, downloads, mounted, results, upload
-from tests.support import images
+from tests.support import drivers, images
+from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn, call, read
 
 MIB = 1 << 20
@@ -289,3 +293,44 @@ def test_a_vm_without_the_folders_refuses_files(managed):
         managed.session(resources=[mounted(upload(managed, "a", b""))])
     managed.session().say()
     assert "/mnt" not in str(managed.model.requests[0].body)
+
+
+@pytest.fixture(params=[name for name in drivers.CHOSEN if name.split("-")[0] != "command"])
+def vm(request, reins):
+    yield from drivers.in_use(reins, request.param)
+
+
+def test_files_outlast_a_lost_vm_and_a_killed_server(vm, managed):
+    file = upload(managed, "a", b"given\n")
+    if vm.entry.get("driver") == "ssh" and not vm.entry.get("box"):
+        with refused("not supported on this server"):
+            managed.session(resources=[mounted(file, "a")])
+        return
+    managed.restarts = True
+    managed.model.script = by_turn(
+        bash(f"cp {UPLOADS}/a /mnt/user/b; echo more >> /mnt/user/b; echo made > {OUTPUTS}/c"),
+        bash("echo $PPID > ~/guest.pid; touch ~/waits; sleep 600"),
+        bash(f"echo changed > {UPLOADS}/a"),
+        bash(f"cat {UPLOADS}/a /mnt/user/b {OUTPUTS}/c"),
+        "Done.",
+    )
+    session = managed.session(resources=[mounted(file, "a")])
+    session.send(message("Go."))
+    wait_for(lambda: vm.has("waits"))
+    managed.server.kill()
+    vm.kill()
+    managed.server.start()
+    *_, attempt, looked = results(session.idle())
+    assert "Read-only" in attempt or "undone" in attempt
+    assert looked == "given\ngiven\nmore\nmade\n"
+    assert downloads(managed, session) == {"c": b"made\n"}
+
+
+def test_the_manuals_example(managed):
+    total = f"awk -F, '{{ sum += $2 }} END {{ print sum }}' {UPLOADS}/sales.csv > {OUTPUTS}/total"
+    managed.model.script = by_turn(bash(total), "Done.")
+    manual = (Path(__file__).parents[2] / "docs/managed-files.md").read_text()
+    variables = {"REINS_TOKEN": managed.user.token, "REINS_SERVER": managed.server.url}
+    program = re.findall("```python\n(.*?)```", manual, re.DOTALL)[0]
+    printed = subprocess.check_output([sys.executable, "-c", program], env=variables, timeout=60)
+    assert printed == b"total b'7\\n'\n"

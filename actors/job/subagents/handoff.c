@@ -24,7 +24,7 @@ void handoff_take_work(struct job *job)
     json_set(event, "changes", tree_to_json(changes));
     json_set_number(event, "handed", handoff->number);
     json_set(event, "sandboxes", cJSON_Duplicate(handoff->sandboxes, true));
-    if (handoff->view.changes && !state->handed)
+    if (view_changes_workspace(&handoff->view) && !state->handed)
         json_set_string(event, "note",
                         "The changes that `git status` shows at first are the work of the agent "
                         "that started you. Do not undo them.");

@@ -2,6 +2,7 @@
 
 #include "actors/model/dialect.h"
 #include "base/embed.h"
+#include "base/mnt.h"
 #include "base/text.h"
 
 EMBED(embedded_summary_prompt, "actors/job/turn/summary_prompt.md");
@@ -218,7 +219,7 @@ static void put_changes_and_plan(struct buf *out, const struct job_state *state,
 {
     struct list changed = {0};
     for (size_t i = 0; i < tree_count(state->view.changes); i++)
-        list_add(&changed, tree_at(state->view.changes, i)->path);
+        list_take(&changed, mnt_from_view(tree_at(state->view.changes, i)->path));
     buf_puts(out, changed.count ? "\nFiles changed so far: " : "");
     list_join(out, &changed, MIN(max / 40, 100));
     if (state->plan && *state->plan)

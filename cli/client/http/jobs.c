@@ -149,5 +149,8 @@ int http_export(struct client_job *job, const char *folder, struct error *err)
         download(job, OP_GET_TRAJECTORY, NULL, folder, "trajectory.json", err) < 0 ||
         download_saved_patches(job, folder, err) < 0)
         return -1;
+    if (json_get(job->state, "outputs") &&
+        download(job, OP_GET_OUTPUTS, NULL, folder, OUTPUTS_ZIP, err) < 0)
+        return -1;
     return write_result(job, folder, err);
 }
