@@ -21,12 +21,21 @@
 #include "actors/tools/policy/policy.h"
 #include "base/file.h"
 
-/* Returns false if there is nothing to do until a message arrives. */
-static bool take_step(struct job *job, const struct job_facts *facts)
+static void end_for_step(struct job *job, enum job_step step, const struct job_facts *facts)
 {
-    enum job_step step = next_step(&job->state, facts);
-    if (mounted_files_update(job, step))
-        return true;
+    if (step == NEXT_END_AS_BEFORE)
+        job_end(job, job->state.earlier_end.status, job->state.earlier_end.reason);
+    else if (step == NEXT_END_DECLINED)
+        conclude_declined(job);
+    else if (step == NEXT_END_CHECK_FAILED)
+        job_end(job, JOB_CHECK_FAILED, "the check still fails; `reins logs` has its output");
+    else
+        limits_end_job(job, next_limit(&job->state, facts));
+}
+
+/* Returns false if there is nothing to do until a message arrives. */
+static bool take_step(struct job *job, enum job_step step, const struct job_facts *facts)
+{
     switch (step) {
     case NEXT_WAIT:
         return false;
@@ -75,16 +84,10 @@ static bool take_step(struct job *job, const struct job_facts *facts)
         evaluation_step(job);
         break;
     case NEXT_END_AS_BEFORE:
-        job_end(job, job->state.earlier_end.status, job->state.earlier_end.reason);
-        break;
     case NEXT_END_DECLINED:
-        conclude_declined(job);
-        break;
     case NEXT_END_CHECK_FAILED:
-        job_end(job, JOB_CHECK_FAILED, "the check still fails; `reins logs` has its output");
-        break;
     case NEXT_END_AT_LIMIT:
-        limits_end_job(job, next_limit(&job->state, facts));
+        end_for_step(job, step, facts);
         break;
     case NEXT_CLOSE_CALLS:
         tool_calls_close(job);
@@ -108,7 +111,8 @@ void job_advance(struct job *job)
         if (phase_is_working(job->phase))
             job_set_phase(job, phase_from_state(&job->state));
         struct job_facts facts = job_gather_facts(job);
-        if (!take_step(job, &facts))
+        enum job_step step = next_step(&job->state, &facts);
+        if (!mounted_files_update(job, step) && !take_step(job, step, &facts))
             return;
     }
 }
