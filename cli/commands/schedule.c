@@ -52,7 +52,7 @@ static void print_one(const cJSON *reply)
 {
     const cJSON *schedule = cJSON_GetArrayItem(json_get(reply, "schedules"), 0), *time;
     char *next = describe_next(schedule);
-    print_text(stdout, "%s runs as %s at \"%s\" in %s.\nNext: %s\nIts times:\n",
+    print_text(stdout, "%s runs as %s at \"%s\" in %s.\nNext: %s\nComing times:\n",
                json_string(schedule, "name", ""), json_string(schedule, "user", ""),
                json_string(schedule, "cron", ""), json_string(schedule, "timezone", ""), next);
     cJSON_ArrayForEach(time, json_get(schedule, "upcoming"))

@@ -10,6 +10,7 @@ from tests.support.drivers import add_box, snapshots_of
 from tests.support.files import Program, commit_all, git
 from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn
+from tests.support.variants import long_only
 
 # Large enough that a changed base is built on top of the earlier one.
 FILES = {f"src/d{n // 10}/f{n}": f"file {n:03}\n" for n in range(200)}
@@ -22,14 +23,14 @@ LISTING = (
 )
 
 
-@pytest.fixture(params=["caller", "ordinary user", "ssh", "ssh as a user"])
+@pytest.fixture(params=["caller", "ssh as a user", *long_only("ordinary user", "ssh")])
 def anyone(request, reins):
     reins.files(FILES)
     add_box(request, reins, request.param)
     return reins
 
 
-@pytest.fixture(params=["local", "ssh"])
+@pytest.fixture(params=["local", *long_only("ssh")])
 def box(request, reins):
     """The entry of a sandbox that saves no states."""
     entry = add_box(request, reins, request.param)
@@ -85,7 +86,7 @@ def test_a_job_does_not_wait_for_a_setup_that_is_overdue(reins):
         job.finish(0)
 
 
-@pytest.mark.parametrize("has_history", [True, False])
+@pytest.mark.parametrize("has_history", [True, *long_only(False)])
 @pytest.mark.parametrize("copy_on_write", [True, False])
 def test_a_base_that_reuses_another_is_as_one_built_from_nothing(
     reins, box, has_history, copy_on_write

@@ -11,6 +11,7 @@ from tests.support.files import files_of, git
 from tests.support.github import GitHub, Listener
 from tests.support.harness import ROOT, wait_for
 from tests.support.model import bash, by_turn, call, read
+from tests.support.variants import long_only
 
 PUBLIC = marker_of("a tracked file")
 # It prints each marker that it finds in forms that redaction does not know, and keeps them in a
@@ -59,7 +60,7 @@ def contents_of(folder):
                 yield from map(archive.read, archive.namelist())
 
 
-@pytest.mark.parametrize("user", ["as started", "ordinary"])
+@pytest.mark.parametrize("user", ["as started", *long_only("ordinary")])
 @pytest.mark.parametrize("way", ["in-process", "a server's project", "an upload"])
 def test_no_marker_leaves(on_sqlite, reins, server, github, webhook, way, user):
     canaries = Canaries(reins)

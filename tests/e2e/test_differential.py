@@ -173,7 +173,7 @@ def check_ending(reins, done, work_exists, work_is_lost, changed):
     assert (reins.result["status"], done.code) == ending
 
 
-@pytest.mark.parametrize("seed", seeds(quick=8, total=36))
+@pytest.mark.parametrize("seed", seeds(quick=3, total=36))
 def test_job_agrees_with_plain_copy(reins, seed):
     rng = random.Random(seed)
     form = Form.random(rng, seed)

@@ -128,6 +128,7 @@ def test_a_stalled_connection_holds_back_only_its_own_sender(reins, serving_job)
 
 
 @pytest.mark.usefixtures("remote_with_tls")
+@pytest.mark.long
 def test_large_transfers_pass_a_server_with_tls(reins):
     job = start_serving(reins)
     running, digest = forward(reins, 7002)

@@ -143,6 +143,7 @@ def test_a_new_commit_adds_one_small_pack_and_gc_frees_the_cache(reins, look):
     assert look(LOG) == "one\n"
 
 
+@pytest.mark.long
 def test_new_commits_in_a_partial_clone(reins, look):
     add_commits(origin := reins.folder / "origin", "one", "two")
     git(origin, "config", "uploadpack.allowFilter", "true")

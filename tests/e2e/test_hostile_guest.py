@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.harness import ROOT
 from tests.support.model import bash, write
+from tests.support.variants import long_only
 
 REASONS = {
     "climb": "a path outside the workspace",
@@ -27,6 +28,8 @@ REASONS = {
     "report-device": "a malformed report on memory",
     "report-endless": "an unexpected frame",
 }
+# Each takes several seconds, so make test leaves out the floods and the near repeats.
+SLOW = ["endless", "million", "short", "report-short", "report-huge", "report-endless"]
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +41,7 @@ def false_guest(reins):
     }
 
 
-@pytest.mark.parametrize("violation", REASONS)
+@pytest.mark.parametrize("violation", [x for x in REASONS if x not in SLOW] + long_only(*SLOW))
 def test_a_broken_rule_ends_the_call(reins, violation):
     results = reins.run(write("a", "1"), bash(violation), bash("true"), flags=["--vm", "false"])
     assert results[1].startswith("Error: the machine was lost") and REASONS[violation] in results[1]
@@ -55,6 +58,7 @@ def test_a_report_cannot_climb_from_one_memory_to_another(reins):
     assert reins("memory", "ls", "--json").json["files"] == []
 
 
+@pytest.mark.long
 def test_other_jobs_are_not_harmed(reins):
     reins.config["agents"]["bad"] = {"vm": "false"}
     reins.model.script = lambda request: "Done." if request.turn == 5 else bash(request.texts[0])

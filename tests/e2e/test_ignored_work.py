@@ -6,6 +6,7 @@ from tests.e2e.test_apply import run_job
 from tests.e2e.test_rounds import send
 from tests.support.files import commit_all, files_of, git
 from tests.support.model import bash, write
+from tests.support.variants import long_only
 
 
 def track_ignored_log(reins, rules):
@@ -19,7 +20,7 @@ def logs_in(folder):
     return {path: data for path, data in files_of(folder).items() if path.endswith(".log")}
 
 
-@pytest.mark.parametrize("rules", [".gitignore", "p/.gitignore"])
+@pytest.mark.parametrize("rules", [*long_only(".gitignore"), "p/.gitignore"])
 @pytest.mark.parametrize(("command", "folder"), [("true", "q"), ("git mv q r", "r")])
 @pytest.mark.parametrize("flags", [[], ["--apply"]])
 def test_a_moved_file_is_still_tracked_in_the_next_round(reins, rules, command, folder, flags):

@@ -26,6 +26,7 @@ from tests.support.images import (
 )
 from tests.support.mcp_server import command
 from tests.support.model import bash, call, read
+from tests.support.variants import long_only
 
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP"]
 
@@ -84,7 +85,7 @@ def test_every_kind_of_pixel_survives_scaling(reins):
         assert "2100x63" in results[index] and "scaled to 2000x60" in results[index]
 
 
-@pytest.mark.parametrize("size", [(1280, 9000), (9000, 300)])
+@pytest.mark.parametrize("size", [(1280, 9000), *long_only((9000, 300))])
 def test_a_long_screenshot_is_cut_into_tiles_at_full_size(reins, api, size):
     image = page(*size)
     [result] = read_all(reins, [encode(image, "PNG", compress_level=1)])
@@ -116,6 +117,7 @@ def test_shapes(reins, size, tiles, scaled):
     assert f"scaled to {scaled}." in result if scaled else "scaled" not in result
 
 
+@pytest.mark.long
 def test_files_that_are_large_on_disk(reins):
     photo = encode(noise(4400, 3300), "JPEG", quality=97)
     translucent = noise(1200, 1200)

@@ -24,7 +24,6 @@ def stored_bytes(reins):
     return reins.query("SELECT sum(length(data)) FROM blobs")[0][0]
 
 
-@pytest.mark.quick_server
 def test_large_files_survive_every_kind_of_change(reins, transport):
     data, text = noise(10 * MIB), b"".join(b"line %d\n" % n for n in range(450_000))
     reins.files({"edited.bin": data, "removed.txt": text, "emptied.bin": data[: 5 * MIB]})
@@ -85,6 +84,7 @@ def test_a_secret_across_two_pieces_is_withheld_and_never_stored(reins, transpor
     assert stored_bytes(reins) < MIB
 
 
+@pytest.mark.long
 def test_a_commits_large_files_are_read_or_withheld(reins):
     data = noise(9 * MIB)
     reins.files({"a.bin": data, "b.bin": data[:-1], "leak.bin": data + KEY.encode()})
@@ -150,6 +150,7 @@ def test_files_beyond_the_overlays_limit_are_named_and_never_sent(reins):
     assert reins.query("SELECT count(*) FROM large_blobs") == [(1,)]
 
 
+@pytest.mark.long
 def test_a_file_that_was_held_back_is_delivered_once_it_fits(reins):
     reins.run(
         bash(NINE_HUGE_FILES.replace("250M huge$n", "256M huge$n") + "; truncate -s 128M kept"),

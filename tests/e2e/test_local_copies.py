@@ -5,11 +5,14 @@ import pytest
 from tests.support.files import Program, commit_all, put_files
 from tests.support.harness import processes_with
 from tests.support.model import bash
+from tests.support.variants import long_only
 
 STAMP = "cat /proc/sys/kernel/random/uuid"
 
 
-@pytest.fixture(params=["caller", "caller, disk", "ordinary user", "ordinary user, disk"])
+@pytest.fixture(
+    params=["caller", "ordinary user, disk", *long_only("caller, disk", "ordinary user")]
+)
 def box(request, reins):
     if "ordinary" in request.param:
         reins.become_ordinary_user()

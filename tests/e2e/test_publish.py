@@ -12,6 +12,7 @@ from tests.support.git_host import LFS_ATTRIBUTES, init
 from tests.support.github import TOKEN, GitHub
 from tests.support.harness import KEY, processes_with, wait_for
 from tests.support.model import bash, by_turn, write
+from tests.support.variants import long_only
 
 FILES = {"a": b"a\n", "b": b"b\n", "sub/c": b"c\n", "hidden": b"h\n"}
 
@@ -156,7 +157,7 @@ CONVERSIONS = {
 }
 
 
-@pytest.mark.parametrize("folder", ["", "sub"])
+@pytest.mark.parametrize("folder", [*long_only(""), "sub"])
 @pytest.mark.parametrize("conversion", CONVERSIONS)
 def test_the_commit_is_what_git_add_would_make(reins, github, conversion, folder, transport):
     reins.files({"sub/dos": "stored with\r\n", "sub/other": "o\n"})

@@ -295,6 +295,7 @@ def test_a_local_repository_needs_no_network(reins, host, other_host):
     assert len(host.paths + other_host.paths) == asked and not warnings(reins)
 
 
+@pytest.mark.long
 def test_what_a_local_repository_lacks_comes_from_its_origin(reins, host, other_host):
     make_nested(host, other_host)
     git(reins.project, "clone", "-q", host.url("app"), ".")

@@ -68,7 +68,7 @@ class RandomChoices(random.Random):
         )
 
 
-@pytest.mark.parametrize("seed", seeds(quick=6, total=25))
+@pytest.mark.parametrize("seed", seeds(quick=2, total=25))
 def test_round_trip(reins, seed):
     rng = RandomChoices(seed)
     base = rng.tree()

@@ -478,7 +478,6 @@ def commits_on(reins, branch):
 
 
 @pytest.mark.usefixtures("transport")
-@pytest.mark.quick_server
 def test_a_branch_has_the_rounds_before_send_apply(reins):
     identify(reins)
     first_round(reins)

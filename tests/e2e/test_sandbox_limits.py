@@ -14,6 +14,7 @@ from tests.support.harness import wait_for
 from tests.support.limits import cgroups_of, half_of_memory
 from tests.support.model import bash
 from tests.support.sshd import Sshd
+from tests.support.variants import long_only
 
 MEMORY = "hit its memory limit of 128 MB (memory_mb)"
 PROCESSES = "hit its limit of 40 processes and threads (processes)"
@@ -66,12 +67,14 @@ def make_box(reins, kind):
     yield Box(reins, {"driver": "local"}, reins.boxes)
 
 
-@pytest.fixture(params=["caller", "ordinary user", "ssh", "ssh, ordinary user", "ssh, no cgroup"])
+@pytest.fixture(
+    params=["caller", "ordinary user", "ssh", *long_only("ssh, ordinary user", "ssh, no cgroup")]
+)
 def box(request, reins):
     yield from make_box(reins, request.param)
 
 
-@pytest.fixture(params=["ordinary user", "ssh"])
+@pytest.fixture(params=["ordinary user", *long_only("ssh")])
 def either(request, reins):
     yield from make_box(reins, request.param)
 

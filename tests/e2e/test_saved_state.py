@@ -9,6 +9,7 @@ from tests.support import drivers
 from tests.support.files import commit_all, put_files
 from tests.support.harness import wait_for
 from tests.support.model import Status, bash, call, edit, write
+from tests.support.variants import long_only
 
 WORK = (
     "mkdir build; echo object > build/a.o; echo tool > ~/tool; echo scratch > /tmp/scratch; "
@@ -18,7 +19,9 @@ LOOK = "cat build/a.o ~/tool /tmp/scratch src/a; git log --format=%s; git status
 SEEN = "object\ntool\nscratch\none\ntwo\nthree\nmine\nfirst\n M src/a\nbuild\nmanual\nsrc\n"
 KEPT, GONE = "all files as you left them", "runs on a new machine"
 LOCAL_BOXES = ["view", "copy", "view as a user", "copy as a user", "disk"]
-ALSO_ON_SSH = pytest.mark.parametrize("view", ["local", "ssh"], indirect=True)
+BOXES = [*LOCAL_BOXES, "ssh view as a user", "ssh copy"]
+QUICK_BOXES = ["view", "copy as a user"]
+ALSO_ON_SSH = pytest.mark.parametrize("view", ["local", *long_only("ssh")], indirect=True)
 SAVING = [name for name in drivers.CHOSEN if name not in ("ssh", "command", "command-piped")]
 
 
@@ -27,7 +30,7 @@ def make_project(reins):
     commit_all(reins.project, "first")
 
 
-@pytest.fixture(params=[*LOCAL_BOXES, "ssh view as a user", "ssh copy"])
+@pytest.fixture(params=[*QUICK_BOXES, *long_only(*(x for x in BOXES if x not in QUICK_BOXES))])
 def box(request, reins):
     """The entry of a sandbox, in each way that it can get its files."""
     make_project(reins)
@@ -86,6 +89,7 @@ def test_a_follow_up_and_a_fork_have_everything(reins, vm):
     }
 
 
+@pytest.mark.parametrize("box", BOXES, indirect=True)
 def test_rounds_build_on_each_other(reins, box):
     reins.run(bash(WORK))
     assert send(reins, bash(LOOK + "; git diff-files --name-only")) == [SEEN + "src/a\n"]
@@ -250,7 +254,7 @@ def test_a_link_in_the_place_of_a_cache_is_not_mounted(reins, box):
     assert send(reins, bash(look)) == ["searched\n"]
 
 
-@pytest.mark.parametrize("box", LOCAL_BOXES, indirect=True)
+@pytest.mark.parametrize("box", ["view", *long_only(*LOCAL_BOXES[1:])], indirect=True)
 def test_installed_packages_and_their_removal_are_kept(reins, box):
     reins.files(
         {".gitignore": "node_modules/\n", "node_modules/a/i.js": "", "node_modules/b/i.js": ""}

@@ -64,6 +64,7 @@ def test_bearer_basic_and_custom_headers_are_swapped(reins, sites):
     assert reins.run(*steps, bash(f'python3 -c "{python}"'), "Done.") == ["welcome\n"] * 7
 
 
+@pytest.mark.long
 def test_pip_and_apt_find_the_proxy_and_trust_the_broker(reins, sites):
     files = put_files(sites.folder / "files", {"Packages": "Package: tiny\nVersion: 1\n"})
     with zipfile.ZipFile(files / "tiny-1-py3-none-any.whl", "w") as wheel:

@@ -66,6 +66,7 @@ def test_a_key_that_cannot_be_used_is_named_as_the_cause(
 
 
 @pytest.mark.parametrize("in_agent", [False, True])
+@pytest.mark.long
 def test_an_rsa_key_works_or_the_old_libssh2_is_named(reins, sshd, agent, in_agent):
     key, vm = reins.folder / "key", reins.config["vms"]["host"]
     sshd.authorized.write_text(keygen(key, "rsa"))

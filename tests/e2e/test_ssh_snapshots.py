@@ -173,6 +173,7 @@ def test_a_follow_up_is_told_if_its_host_has_left_the_pool(reins, sshd, another_
     assert GONE in str(reins.model.requests[-2].body)
 
 
+@pytest.mark.long
 def test_a_host_that_gives_no_capabilities_gets_copies(reins, sshd, vm):
     sshd.serve_ordinary_user()
     vm.update(sshd.vm())
@@ -194,6 +195,7 @@ def test_a_host_whose_kernel_refuses_the_overlay_gets_copies(reins, sshd, vm):
         assert "the workspace is a copy, since" in reins("check").out
 
 
+@pytest.mark.long
 def test_a_slow_start_is_not_taken_for_silence(reins, sshd, vm):
     vm.update(silence_s=2, retry_s=0)
     wrap_bwrap(reins, sshd, '[[ " $* " != *" --cap-add "*" saved "* ]] || sleep 3')
@@ -212,6 +214,7 @@ def test_mounts_inside_a_saved_folder_still_show(reins, sshd, vm, copy_on_write)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.long
 def test_a_servers_snapshots_give_way_when_the_hosts_disk_fills(reins, sshd, vm, other):
     with mounted(sshd.root, "tmpfs", "size=40m"):
         other.run(bash(WORK))

@@ -17,7 +17,7 @@ FILES = {"/".join(names): "/".join(names) + "\n" for names in product("abc", rep
 ROUNDS = 6
 
 
-@pytest.mark.parametrize("seed", seeds(quick=2, total=30))
+@pytest.mark.parametrize("seed", seeds(quick=1, total=30))
 def test_random_calls_over_follow_ups_and_forks(reins, seed):
     reins.files({**FILES, ".gitignore": "build\n"})
     commit_all(reins.project)

@@ -111,6 +111,7 @@ def test_the_guest_leaves_out_no_file_that_matches(reins):
     assert not any("No matches" in result for result in results)
 
 
+@pytest.mark.long
 def test_a_large_file_takes_a_small_edit_and_stays_out_of_the_store(reins, on_sqlite):
     results = reins.run(
         bash("seq 1500000 > /tmp/big; truncate -s 65M /tmp/huge; mkfifo /tmp/pipe"),

@@ -230,6 +230,7 @@ def assert_one_job_used_a_temporary_vm(reins):
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.long
 def test_jobs_that_take_two_kept_vms_in_opposite_orders_both_end(reins, two_kept, is_shared):
     if is_shared:
         reins.use_postgres()
