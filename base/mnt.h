@@ -9,6 +9,8 @@
 #define MNT_UPLOADS "/mnt/session/uploads"
 #define MNT_OUTPUTS "/mnt/session/outputs"
 #define MNT_USER "/mnt/user"
+/* A session's memory stores. These are not in the view, but are synced like /memories. */
+#define MNT_MEMORY "/mnt/memory"
 
 /* A path in the view is this prefix and the absolute path without its first slash. */
 #define MNT_PREFIX ".reins-"

@@ -207,7 +207,7 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
                  "SELECT record FROM vms UNION ALL SELECT data FROM objects",
                  NULL, mark_row, &collector);
     database_run(writing,
-                 "SELECT hash FROM memory_versions"
+                 "SELECT hash FROM memory_versions WHERE mode <> 0"
                  " UNION ALL SELECT hash FROM proposals WHERE state = 'waiting'",
                  NULL, mark_hash, &collector);
     int result = gc->postponed ? 0 : mark_trees(&collector, err);

@@ -1,5 +1,7 @@
 #include "store/users.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "store/audit.h"
@@ -306,6 +308,7 @@ int users_authenticate(struct store *store, const char *token, struct caller *ca
                      SELECT_USER "WHERE users.name = (SELECT name FROM tokens WHERE hash = $1"
                                  " AND expires > $2) ORDER BY grp",
                      VALUES(TEXT(hash_token(token).text), REAL(clock_wall())), read_user, caller);
+    snprintf(caller->token_id, sizeof caller->token_id, "%.8s", hash_token(token).text);
     double expired = 0;
     if (!found)
         database_run(reading, "SELECT expires FROM tokens WHERE hash = $1",

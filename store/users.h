@@ -8,6 +8,7 @@ struct caller {
     char *user;
     /* Unique even when a name is reused: the name, or NAME:N for the Nth user to have it. */
     char *account;
+    char token_id[9]; /* of the token that they used, or "" */
     bool admin;
     struct list groups;
 };

@@ -31,7 +31,7 @@
 #define MAX_LIVE_OFFSET ((uint64_t)1 << 48)
 #define MAX_LEFT_OUT 200
 #define MAX_MEMORY_SYNC_ITEMS 2500
-#define MAX_MEMORY_SYNC_PATH 1024
+#define MAX_MEMORY_SYNC_PATH 1600
 
 enum frame_type {
     /* From the server to the guest. */

@@ -4,7 +4,7 @@ import {button, field, inBatches, select} from "./controls.js";
 import {ask} from "./dialog.js";
 import {fill, h, setTitle} from "./dom.js";
 import {fileView} from "./memory_file.js";
-import {fileLink, go} from "./router.js";
+import {fileLink, go, link} from "./router.js";
 import {empty, load} from "./states.js";
 
 const SECTIONS = {
@@ -61,13 +61,26 @@ function spaceList(space, files, chosen) {
         file.project && h("small", "muted", ` in ${file.project}`)));
   };
   return h("section", "",
-    h("h2", "", space.path, space.review && h("span", "tag", "reviewed"),
+    h("h2", "", space.name ?? space.path, space.review && h("span", "tag", "reviewed"),
       !space.writable && h("span", "tag", "read-only")),
     files.length ? inBatches(h("ul"), files, 200, "files", row) : h("p", "muted", "No files"));
 }
 
-/** @param {Space[]} spaces @param {MemoryFile[]} files @param {MemoryFile} [chosen] */
-function sidebar(spaces, files, chosen) {
+/** @param {Space[]} stores */
+function storeList(stores) {
+  const row = (/** @type {Space} */ {path, name}) =>
+    h("li", "", h("a", {href: link("memory", {store: path})}, name));
+  return stores.length > 0 &&
+    h("section", "", h("h2", "", "Memory stores"), h("ul", "", stores.map(row)));
+}
+
+/** Returns the folder of the memory store that is open, if any. @param {URLSearchParams} query */
+function openStore(query) {
+  return /^\/stores\/[^/]+/.exec(query.get("path") ?? query.get("store") ?? "")?.[0];
+}
+
+/** @param {Space[]} spaces @param {Space[]} stores @param {MemoryFile[]} files @param {MemoryFile} [chosen] */
+function sidebar(spaces, stores, files, chosen) {
   const lists = h("div", "stack");
   const filter = h("input",
     {type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/"});
@@ -80,7 +93,7 @@ function sidebar(spaces, files, chosen) {
   };
   filter.addEventListener("input", draw);
   draw();
-  return h("nav", {class: "files stack", "aria-label": "Files"}, filter, lists);
+  return h("nav", {class: "files stack", "aria-label": "Files"}, filter, lists, storeList(stores));
 }
 
 /** @param {Page} page @param {keyof typeof SECTIONS} section */
@@ -90,9 +103,12 @@ export function memoryPage({root, query, signal}, section) {
   setTitle(path ?? words.title);
   fill(root, heading, body);
   load(body, async () => {
-    /** @type {{files: MemoryFile[], spaces: Space[]}[]} */
-    const listings = await Promise.all(
-      words.roots.map((folder) => get("memories", {query: {path: folder}, signal})));
+    /** @returns {Promise<{files: MemoryFile[], spaces: Space[]}>} */
+    const list = (/** @type {string} */ folder) => get("memories", {query: {path: folder}, signal});
+    const store = openStore(query);
+    const [stores, ...listings] = await Promise.all([
+      section === "memory" ? list("/stores") : null, ...(store ? [store] : words.roots).map(list)
+    ]);
     const files = listings.flatMap((listing) => listing.files);
     // The user's own folder comes first, so that a new file is private by default.
     const isOwn = (/** @type {Space} */ space) => Number(space.path === "/memories/me");
@@ -109,6 +125,7 @@ export function memoryPage({root, query, signal}, section) {
     const chosen = path
       ? fileView(path, file, spaceOf(spaces, path)?.writable ?? false, query.get("tab"))
       : empty(files.length ? "Choose a file" : words.none, words.about);
-    return h("div", path ? "split chosen" : "split", sidebar(spaces, files, file), chosen);
+    return h("div", path ? "split chosen" : "split",
+      sidebar(spaces, stores?.spaces ?? [], files, file), chosen);
   });
 }

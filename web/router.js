@@ -29,7 +29,7 @@ export function jobOfKey(key) {
  */
 export function fileLink(path, query) {
   const project = projectOf(path);
-  return link(path.startsWith("/memories") ? "memory" : "skills", {path, project, ...query});
+  return link(/^\/(memories|stores)/.test(path) ? "memory" : "skills", {path, project, ...query});
 }
 
 /** @param {string} path @returns {string | null} the project whose view of this file is open */

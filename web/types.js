@@ -57,7 +57,7 @@
  * @typedef {{version: number, time: number, author: string | null, job: string | null}} Stamp
  * @typedef {Stamp & {path: string, size: number, project: string | null}} MemoryFile
  * @typedef {Stamp & {size: number, deleted: boolean, project: string | null}} Version
- * @typedef {{path: string, writable: boolean, review: boolean}} Space
+ * @typedef {{path: string, writable: boolean, review: boolean, name?: string}} Space
  * @typedef {Omit<Stamp, "version"> & {id: number, path: string, deleted: boolean,
  *   text: string | null, current: string | null}} Proposal
  */

@@ -1,6 +1,10 @@
 /* The operations on files in memory and on proposals. The store checks the caller's rights. */
 #include "actors/service/internal.h"
 #include "base/path.h"
+#include "store/memory/stores.h"
+#include "store/objects.h"
+
+#define MAX_STORES_LISTED 200
 
 int memory_user_of(const struct service_call *call, struct memory_user *user, struct error *err)
 {
@@ -13,6 +17,7 @@ int memory_user_of(const struct service_call *call, struct memory_user *user, st
         return error_set(err, ERR_DENIED, "`reins user ls` has their names, such as ann:1.",
                          "only an admin may see another's memory, and only a removed user's");
     *user = (struct memory_user){.name = call->caller.user,
+                                 .account = removed_user ? NULL : call->caller.account,
                                  .rules = json_get(call->config->root, "memory"),
                                  .scope = streq(project, "all") ? EVERY_PROJECT : project,
                                  .removed_user = removed_user};
@@ -43,11 +48,48 @@ static void add_file(void *files, const struct memory_version *file)
     describe(item, file);
 }
 
+static void add_store(cJSON *spaces, const struct object *store)
+{
+    cJSON *space = json_push(spaces);
+    char *folder = path_join(STORES, store->id);
+    json_set_string(space, "path", folder);
+    json_set_string(space, "name", json_string(store->data, "name", ""));
+    json_set_bool(space, "writable", !store->archived);
+    json_set_bool(space, "review", false);
+    free(folder);
+}
+
+/* Lists the memory store that holds `path`, or for /stores itself the newest ones. */
+static int list_stores(struct service_call *call, const struct memory_user *user, const char *path,
+                       cJSON *spaces, struct error *err)
+{
+    struct objects found = {0};
+    struct object_filter filter = {.owner = or_empty(user->account),
+                                   .type = MEMORY_STORE,
+                                   .has_archived = true,
+                                   .max = MAX_STORES_LISTED};
+    int result;
+    if (streq(path, STORES)) {
+        result = objects_list(call->store, &filter, &found, err);
+    } else {
+        struct object *store = PUSH(found.items, found.count);
+        *store = (struct object){0};
+        result = objects_get(call->store, filter.owner, MEMORY_STORE, memory_store_at(path).text,
+                             store, err);
+    }
+    for (size_t i = 0; result == 0 && i < found.count; i++)
+        add_store(spaces, &found.items[i]);
+    objects_release(&found);
+    return result;
+}
+
 /* Lists the spaces that hold `path` or lie below it. */
 static int list_spaces(struct service_call *call, const struct memory_user *user, const char *path,
                        struct error *err)
 {
     cJSON *spaces = json_set(call->reply, "spaces", cJSON_CreateArray());
+    if (path_inside(path, STORES))
+        return list_stores(call, user, path, spaces, err);
     if (store_memory_spaces(call->store, user, spaces, err) < 0)
         return -1;
     for (cJSON *space = spaces->child, *next; space; space = next) {
@@ -58,7 +100,7 @@ static int list_spaces(struct service_call *call, const struct memory_user *user
             cJSON_Delete(cJSON_DetachItemViaPointer(spaces, space));
     }
     if (!spaces->child)
-        return error_set(err, ERR_NOT_FOUND, "Look in /memories or /skills.",
+        return error_set(err, ERR_NOT_FOUND, "Look in /memories, /skills or /stores.",
                          "there is no %.300s for you", path);
     return 0;
 }

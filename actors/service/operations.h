@@ -58,6 +58,20 @@ enum operation_needs {
     X(OP_UPDATE_OBJECT, op_update_object, NEEDS_CONFIG)                                            \
     X(OP_ARCHIVE_OBJECT, op_archive_object, NEEDS_CONFIG)                                          \
     X(OP_DELETE_OBJECT, op_delete_object, NEEDS_CONFIG)                                            \
+    X(OP_GET_STORED_MEMORY, op_get_stored_memory, NEEDS_CONFIG)                                    \
+    X(OP_LIST_STORED_MEMORIES, op_list_stored_memories, NEEDS_CONFIG)                              \
+    X(OP_PUT_STORED_MEMORY, op_put_stored_memory, NEEDS_CONFIG)                                    \
+    X(OP_DELETE_STORED_MEMORY, op_delete_stored_memory, NEEDS_CONFIG)                              \
+    X(OP_GET_STORED_VERSION, op_get_stored_version, NEEDS_CONFIG)                                  \
+    X(OP_LIST_STORED_VERSIONS, op_list_stored_versions, NEEDS_CONFIG)                              \
+    X(OP_REDACT_STORED_VERSION, op_redact_stored_version, NEEDS_CONFIG)                            \
+    X(OP_UPLOAD_SKILL, op_upload_skill, NEEDS_CONFIG)                                              \
+    X(OP_GET_SKILL, op_get_skill, NEEDS_CONFIG)                                                    \
+    X(OP_LIST_SKILL_OBJECTS, op_list_skill_objects, NEEDS_CONFIG)                                  \
+    X(OP_GET_SKILL_VERSION, op_get_skill_version, NEEDS_CONFIG)                                    \
+    X(OP_LIST_SKILL_VERSIONS, op_list_skill_versions, NEEDS_CONFIG)                                \
+    X(OP_DOWNLOAD_SKILL, op_download_skill, NEEDS_CONFIG)                                          \
+    X(OP_DELETE_SKILL, op_delete_skill, NEEDS_CONFIG)                                              \
     X(OP_GET_AGENT, op_get_agent, NEEDS_CONFIG)                                                    \
     X(OP_LIST_FILES, op_list_files, NEEDS_CONFIG)                                                  \
     X(OP_DOWNLOAD_FILE, op_download_file, NEEDS_CONFIG)                                            \

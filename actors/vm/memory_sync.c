@@ -114,13 +114,12 @@ struct report_reader {
 
 static bool only_appends(const struct memory_context *context, const struct memory_change *change)
 {
-    struct memory_user user = memory_context_user(context);
     struct buf before = {0};
     int64_t version = change->expected;
     struct error err;
     bool has_before = change->entry.mode && version;
     if (has_before &&
-        store_memory_read(context->store, &user, change->entry.path, &version, &before, &err) < 0) {
+        memory_context_read(context, change->entry.path, version, &before, &err) < 0) {
         log_failure(LOG_DEBUG, &err, "cannot read the earlier version of a memory");
         has_before = false;
     }
@@ -149,8 +148,8 @@ static void check_stale(struct memory_sync *memory, struct memory_change *change
 
 static void record_read(struct memory_sync *memory, const char *path, int64_t version)
 {
-    if (strlen(path) > MAX_MEMORY_PATH || !utf8_valid(path, strlen(path)) ||
-        version <= versions_get(&memory->context->seen, path))
+    if ((strlen(path) > MAX_MEMORY_PATH && !memory->context->stores) ||
+        !utf8_valid(path, strlen(path)) || version <= versions_get(&memory->context->seen, path))
         return;
     memory_log_seen(memory->event, memory->context, path, version);
     versions_set(&memory->context->seen, path, version);
@@ -179,7 +178,7 @@ static bool read_item(struct report_reader *reader, struct frame *frame)
     bool is_valid = !frame->broken && strlen(name) <= MAX_MEMORY_SYNC_PATH &&
                     version <= INT32_MAX && mode <= MODE_LINK &&
                     (!mode || mode_is_valid((uint32_t)mode)) &&
-                    (path_inside(path, MEMORIES) || path_inside(path, SKILLS));
+                    memory_context_has(reader->memory->context, path);
     free(name);
     if (is_valid && flags & MEMORY_FILE_READ)
         record_read(reader->memory, path, (int64_t)version);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/client/client.h"
 #include "cli/ui/table.h"
+#include "store/memory/memory.h"
 
 static void add_row(struct table *table, const cJSON *item, const char *first)
 {
@@ -26,6 +27,18 @@ static void show_ls(const cJSON *reply)
     cJSON_ArrayForEach(file, json_get(reply, "files"))
         add_row(&table, file, json_string(file, "path", ""));
     table_print(&table, "There are no files.");
+}
+
+static void show_stores(const cJSON *reply)
+{
+    const cJSON *store;
+    struct table table = {0};
+    table_row(&table, "PATH", "STATE", "NAME", NULL);
+    cJSON_ArrayForEach(store, json_get(reply, "spaces"))
+        table_row(&table, json_string(store, "path", ""),
+                  json_bool(store, "writable", false) ? "active" : "archived",
+                  json_string(store, "name", ""), NULL);
+    table_print(&table, "There are no memory stores.");
 }
 
 static void show_written(const cJSON *reply)
@@ -170,7 +183,10 @@ static int call_and_print(const struct arguments *arguments, enum operation oper
 
 static int run_ls(const struct arguments *arguments, struct error *err)
 {
-    return call_and_print(arguments, OP_LIST_MEMORIES, path_params(arguments), show_ls, err);
+    const char *path = arguments_word(arguments, 0);
+    bool lists_stores = streq(path, STORES) || streq(path, STORES "/");
+    return call_and_print(arguments, OP_LIST_MEMORIES, path_params(arguments),
+                          lists_stores ? show_stores : show_ls, err);
 }
 
 static int run_log(const struct arguments *arguments, struct error *err)
@@ -277,7 +293,9 @@ static const struct flag write_flags[] = {
     {0}};
 
 const struct command memory_ls_command = {
-    "memory ls", "[PATH]", "List the files in memory", 0, 1, view_flags, run_ls, USES_SERVICE};
+    "memory ls", "[PATH]",    "List the files in memory, or with /stores the memory stores",
+    0,           1,           view_flags,
+    run_ls,      USES_SERVICE};
 const struct command memory_get_command = {
     "memory get", "PATH", "Print a file in memory", 1, 1, get_flags, run_get, USES_SERVICE};
 const struct command memory_put_command = {

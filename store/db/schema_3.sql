@@ -28,3 +28,15 @@ CREATE TABLE schedule_runs (
     schedule TEXT NOT NULL, due REAL NOT NULL, time REAL NOT NULL, outcome TEXT NOT NULL, job TEXT,
     reason TEXT, PRIMARY KEY (schedule, due));
 CREATE INDEX schedule_runs_unfinished ON schedule_runs (schedule, due) WHERE outcome = 'starting';
+
+-- Only a version in a memory store has these; see store/memory/stores.h. `memory` is the same for
+-- all versions of a file, even after a rename.
+ALTER TABLE memory_versions ADD COLUMN id TEXT;
+ALTER TABLE memory_versions ADD COLUMN memory TEXT;
+ALTER TABLE memory_versions ADD COLUMN operation TEXT;
+ALTER TABLE memory_versions ADD COLUMN actor TEXT;
+ALTER TABLE memory_versions ADD COLUMN redacted REAL;
+ALTER TABLE memory_versions ADD COLUMN redacted_by TEXT;
+CREATE INDEX memory_versions_by_id ON memory_versions (space, id);
+CREATE INDEX memory_versions_by_memory ON memory_versions (space, memory, version);
+CREATE INDEX memory_versions_in_order ON memory_versions (space, version);

@@ -1,6 +1,6 @@
 #include "store/job/shared_event.h"
 
-#include "store/memory/memory.h"
+#include "store/memory/view.h"
 
 bool job_belongs_to(const char *key, const char *account)
 {
@@ -45,7 +45,7 @@ char *prompt_without_memory_names(const char *system)
     for (size_t size; *system; system += size) {
         size = strcspn(system, "\n");
         size += system[size] == '\n';
-        if (!starts_with(system, "- " MEMORIES "/"))
+        if (!starts_with(system, "- " MEMORIES "/") && !starts_with(system, "- " MNT_MEMORY "/"))
             buf_add(&out, system, size);
     }
     return buf_detach(&out);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "store/audit.h"
 #include "store/blob_gc.h"
 #include "store/memory/sql.h"
@@ -28,14 +29,13 @@ static void read_space(void *context, const struct value *row)
 {
     struct erasure *e = context;
     string_set(&e->space, row[0].bytes);
-    e->writable = row[1].integer;
+    e->writable = row[1].integer || path_inside(e->path, STORES); /* even an archived one */
 }
 
-static void read_content(void *context, const struct value *row)
+void memory_note_content(void *written, const struct value *row)
 {
-    struct erasure *e = context;
     if (row[0].size == sizeof(struct hash))
-        free(map_put(&e->written, hash_hex(row[0].bytes).text,
+        free(map_put(written, hash_hex(row[0].bytes).text,
                      xmemdup(&row[1].real, sizeof row[1].real)));
 }
 
@@ -56,7 +56,9 @@ static void find_jobs(struct erasure *e, struct connection *writing)
 {
     const struct memory_user *user = e->user;
     struct buf mention = {0};
-    json_quote(&mention, e->path);
+    /* A job knows a memory store under another folder. */
+    const char *in_store = path_inside(e->path, STORES);
+    json_quote(&mention, in_store ? strchr(in_store, '/') : e->path);
     buf_resize(&mention, mention.size - 1);
     json_set(e->outcome, "jobs", cJSON_CreateArray());
     database_run(writing,
@@ -66,10 +68,12 @@ static void find_jobs(struct erasure *e, struct connection *writing)
                  " AND EXISTS (SELECT 1 FROM events WHERE job = jobs.key"
                  " AND type IN (" SQL_EVENT_REPLY ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES
                  ", " SQL_EVENT_SAVED ") AND replace(data, $4, '') <> data)"
+                 " AND ($5 = '' OR EXISTS (SELECT 1 FROM events WHERE job = jobs.key"
+                 " AND type = " SQL_EVENT_START " AND replace(data, $5, '') <> data))"
                  " ORDER BY created",
                  VALUES(TEXT(user->name),
                         TEXT(user->removed_user ? user->removed_user : user->name), TEXT(e->space),
-                        TEXT(buf_text(&mention) + 1)),
+                        TEXT(buf_text(&mention) + 1), TEXT(memory_store_at(e->path).text)),
                  read_job, e);
     json_set_number(e->outcome, "other_jobs", (double)e->other_jobs);
     buf_release(&mention);
@@ -84,7 +88,7 @@ static bool delete_rows(struct erasure *e, struct connection *writing)
                  " FROM memory_versions UNION ALL SELECT space, path, mode, hash, time"
                  " FROM proposals) AS written WHERE space = $1 AND path = $2 AND mode <> 0"
                  " GROUP BY hash",
-                 file, read_content, e);
+                 file, memory_note_content, &e->written);
     int64_t versions = database_run(
         writing, "DELETE FROM memory_versions WHERE space = $1 AND path = $2", file, NULL, NULL);
     int64_t proposals = database_run(
@@ -108,9 +112,9 @@ static int delete_file(struct erasure *e, struct error *err)
 {
     struct connection *writing = database_begin(e->store->database, ACCESS_SYNCED, err);
     database_run(writing,
-                 WITH_SPACES "SELECT space, writable FROM s"
-                             " WHERE substr($4, 1, length(folder) + 1) = folder || '/'",
-                 VALUES(USER_VALUES(e->user), TEXT(e->path)), read_space, e);
+                 WITH_SPACES_AT "SELECT space, writable FROM s"
+                                " WHERE substr($4, 1, length(folder) + 1) = folder || '/'",
+                 VALUES(PATH_VALUES(e->user, e->path)), read_space, e);
     bool found = e->writable && delete_rows(e, writing);
     if (database_end(writing) < 0)
         return -1;
@@ -122,14 +126,20 @@ static int delete_file(struct erasure *e, struct error *err)
                      "%.300s has no versions and no proposals", e->path);
 }
 
-static int free_contents(struct erasure *e, struct error *err)
+int memory_free_contents(struct store *store, const struct map *written, struct error *err)
 {
     struct blob_gc_result gc;
     double deadline = clock_steady() + SWEEP_WAIT_S;
     int result;
-    while ((result = blob_gc_erased(e->store, &e->written, &gc, err)) == 0 && gc.postponed &&
+    while ((result = blob_gc_erased(store, written, &gc, err)) == 0 && gc.postponed &&
            clock_steady() < deadline)
         usleep(SWEEP_PAUSE_US);
+    return result < 0 ? -1 : gc.postponed;
+}
+
+static int free_contents(struct erasure *e, struct error *err)
+{
+    int result = memory_free_contents(e->store, &e->written, err);
     int64_t kept = 0;
     struct connection *reading = database_begin(e->store->database, ACCESS_READ, err);
     MAP_EACH(item, &e->written) {

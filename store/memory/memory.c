@@ -26,16 +26,27 @@ static void read_space(void *context, const struct value *row)
     json_set_number(space, "writes", row[2].real);
 }
 
+#define SELECT_SPACES                                                                              \
+    "SELECT s.folder, s.writable, coalesce(m.writes, 0),"                                          \
+    " CASE WHEN EXISTS (SELECT 1 FROM users) THEN 1 ELSE 0 END"                                    \
+    " FROM s LEFT JOIN memory_spaces m ON m.space = s.space"
+
+int store_memory_space(struct store *store, const struct memory_user *user, const char *folder,
+                       cJSON *spaces, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    int64_t found = database_run(reading, WITH_SPACES_AT SELECT_SPACES " WHERE s.folder = $4",
+                                 VALUES(PATH_VALUES(user, folder)), read_space,
+                                 &(struct space_reader){user, spaces});
+    return database_end(reading) < 0 ? -1 : found > 0;
+}
+
 int store_memory_spaces(struct store *store, const struct memory_user *user, cJSON *spaces,
                         struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 WITH_SPACES "SELECT s.folder, s.writable, coalesce(m.writes, 0),"
-                             " CASE WHEN EXISTS (SELECT 1 FROM users) THEN 1 ELSE 0 END"
-                             " FROM s LEFT JOIN memory_spaces m ON m.space = s.space"
-                             " ORDER BY s.folder",
-                 VALUES(USER_VALUES(user)), read_space, &(struct space_reader){user, spaces});
+    database_run(reading, WITH_SPACES SELECT_SPACES " ORDER BY s.folder", VALUES(USER_VALUES(user)),
+                 read_space, &(struct space_reader){user, spaces});
     return database_end(reading);
 }
 
@@ -77,27 +88,29 @@ static int64_t read_versions(struct store *store, const char *sql, const struct 
 int store_memory_files(struct store *store, const struct memory_user *user, const char *path,
                        memory_function *each, void *context, struct error *err)
 {
-    static const char sql[] = WITH_SPACES
+    static const char sql[] = WITH_SPACES_AT
         "SELECT " VERSION_COLUMNS " FROM s CROSS JOIN memory_heads m CROSS JOIN memory_versions v"
         " WHERE m.space = s.space AND " VERSION_OF_HEAD " AND m.path >= $4 AND m.path < $4 || '0'"
         " AND (m.path = $4 OR m.path > $4 || '/') AND " SEEN_FROM(
             "$3") " ORDER BY v.path, v.version";
-    int64_t count = read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(path)),
+    int64_t count = read_versions(store, sql, VALUES(PATH_VALUES(user, path)),
                                   (struct version_reader){each, context}, err);
     return count < 0 ? -1 : 0;
 }
 
-int store_memory_before_call(struct store *store, const struct memory_user *user,
+int store_memory_before_call(struct store *store, const struct memory_user *user, const char *path,
                              memory_function *each, void *context, struct error *err)
 {
-    static const char sql[] =
-        WITH_SPACES "SELECT own.path, v.mode, v.size, v.hash, v.version, v.time, v.author, v.job,"
-                    " v.scope FROM memory_versions own LEFT JOIN memory_versions v"
-                    " ON v.space = own.space AND v.path = own.path AND v.version ="
-                    " (SELECT max(version) FROM memory_versions WHERE space = own.space"
-                    " AND path = own.path AND version < own.version AND scope IN ('', $3))"
-                    " WHERE own.job = $2 AND own.call = $4 AND own.space IN (SELECT space FROM s)";
-    int64_t count = read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(user->call)),
+    static const char sql[] = WITH_SPACES_AT
+        "SELECT own.path, v.mode, v.size, v.hash, v.version, v.time, v.author, v.job,"
+        " v.scope FROM memory_versions own LEFT JOIN memory_versions v"
+        " ON v.space = own.space AND v.path = own.path"
+        " AND coalesce(own.operation, '') <> 'created' AND v.version ="
+        " (SELECT max(version) FROM memory_versions WHERE space = own.space"
+        " AND path = own.path AND version < own.version AND scope IN ('', $3))"
+        " WHERE own.job = $2 AND own.call = $7 AND own.space IN (SELECT space FROM s)"
+        " AND substr(own.path, 1, length($4) + 1) = $4 || '/'";
+    int64_t count = read_versions(store, sql, VALUES(PATH_VALUES(user, path), TEXT(user->call)),
                                   (struct version_reader){each, context}, err);
     return count < 0 ? -1 : 0;
 }
@@ -109,16 +122,16 @@ static int no_such_file(const char *path, struct error *err)
 }
 
 #define SELECT_LOG                                                                                 \
-    WITH_SPACES "SELECT " VERSION_COLUMNS " FROM s CROSS JOIN memory_versions v"                   \
-                " WHERE v.space = s.space AND v.path = $4"                                         \
-                " AND (s.scope IS NULL OR v.scope IN ('', s.scope))"
+    WITH_SPACES_AT "SELECT " VERSION_COLUMNS " FROM s CROSS JOIN memory_versions v"                \
+                   " WHERE v.space = s.space AND v.path = $4"                                      \
+                   " AND (s.scope IS NULL OR v.scope IN ('', s.scope))"
 
 int store_memory_log(struct store *store, const struct memory_user *user, const char *path,
                      memory_function *each, void *context, struct error *err)
 {
-    int64_t count = read_versions(store, SELECT_LOG " ORDER BY v.version DESC",
-                                  VALUES(USER_VALUES(user), TEXT(path)),
-                                  (struct version_reader){each, context}, err);
+    int64_t count =
+        read_versions(store, SELECT_LOG " ORDER BY v.version DESC", VALUES(PATH_VALUES(user, path)),
+                      (struct version_reader){each, context}, err);
     if (count < 0)
         return -1;
     return count ? 0 : no_such_file(path, err);
@@ -141,11 +154,11 @@ int memory_find(struct connection *connection, const struct memory_user *user, c
                 int64_t *version, struct entry *entry, char **scope, struct error *err)
 {
     static const char sql[] = SELECT_LOG
-        " AND (v.version = $5 OR $5 = 0 AND EXISTS (SELECT 1 FROM memory_heads m"
+        " AND (v.version = $7 OR $7 = 0 AND EXISTS (SELECT 1 FROM memory_heads m"
         " WHERE " VERSION_OF_HEAD " AND " SEEN_FROM("$3") ")) ORDER BY v.version DESC LIMIT 1";
     struct found_version newest = {.scope = scope};
-    database_run(connection, sql, VALUES(USER_VALUES(user), TEXT(path), INTEGER(*version)),
-                 keep_version, &newest);
+    database_run(connection, sql, VALUES(PATH_VALUES(user, path), INTEGER(*version)), keep_version,
+                 &newest);
     struct memory_version found = newest.version;
     if (!found.entry.mode && *version)
         return error_set(err, ERR_NOT_FOUND, "`reins memory log` lists the versions.",

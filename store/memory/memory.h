@@ -3,6 +3,7 @@
  * A file is in a "space", which belongs to one user, one group or everybody. A path starts with the
  * space's folder: /memories/me, /memories/GROUP, /memories/all, /skills or /my-skills. Every
  * statement looks the space up by the user's name, so other users' spaces do not exist for them.
+ * A memory store (stores.h) is one more space, with the folder /stores/ID.
  *
  * Each version has a "scope". What a job writes is visible only to jobs of the same project, and
  * what a person writes is visible to all. */
@@ -13,6 +14,7 @@
 #define MEMORIES "/memories"
 #define SKILLS "/skills"
 #define OWN_SKILLS "/my-skills"
+#define STORES "/stores"
 
 #define EVERY_PROJECT ""
 /* The longest scope. PostgreSQL limits the size of an index entry. */
@@ -24,9 +26,12 @@
 #define MAX_SPACE_PROPOSALS 200
 
 struct memory_user {
-    const char *name;   /* NULL is the operator */
-    const cJSON *rules; /* the config's "memory" */
-    /* Set only for an agent: its job's key, and an id for this call within the job. */
+    const char *name;    /* NULL is the operator */
+    const char *account; /* owns their memory stores */
+    const char *api_key; /* the id of the token, if a program is calling */
+    const cJSON *rules;  /* the config's "memory" */
+    /* Set for an agent: its job's key, and an id for this call within the job. A program that may
+     * repeat its request has only `call`. */
     const char *job, *call;
     /* The project whose files are visible, besides those for EVERY_PROJECT. A person may pass NULL
      * to see the newest version from any project. */
@@ -39,6 +44,10 @@ struct memory_user {
  * it. */
 int store_memory_spaces(struct store *store, const struct memory_user *user, cJSON *spaces,
                         struct error *err);
+/* Adds only the space with this folder, which may be a memory store's. Returns 1, 0 if there is no
+ * such space, or -1. */
+int store_memory_space(struct store *store, const struct memory_user *user, const char *folder,
+                       cJSON *spaces, struct error *err);
 
 struct memory_version {
     struct entry entry; /* its mode is 0 for a deletion */
@@ -52,9 +61,9 @@ typedef void memory_function(void *context, const struct memory_version *version
  * path appears once for each scope that has it, with the newest last. */
 int store_memory_files(struct store *store, const struct memory_user *user, const char *path,
                        memory_function *each, void *context, struct error *err);
-/* For each file that this agent's call has already written, calls `each` with the previous
- * version. */
-int store_memory_before_call(struct store *store, const struct memory_user *user,
+/* For each file below `path` that this agent's call has already written, calls `each` with the
+ * previous version. */
+int store_memory_before_call(struct store *store, const struct memory_user *user, const char *path,
                              memory_function *each, void *context, struct error *err);
 /* Calls `each` for a file's versions, newest first. */
 int store_memory_log(struct store *store, const struct memory_user *user, const char *path,
@@ -69,6 +78,7 @@ struct memory_change {
     struct entry entry;        /* mode 0 deletes the file */
     const struct buf *content; /* NULL if the store has the blob */
     int64_t expected;          /* the version that it replaces; 0 if there must be no file */
+    const char *renamed;       /* in a memory store: the id of the memory that moves here */
     /* Output: one of these three is set. An ERR_CONFLICT means that `expected` is out of date. */
     int64_t version, proposal;
     struct error refusal;

@@ -108,9 +108,10 @@ static void add_skill(struct skill_scan *scan, const char *skill_file, const cha
     const struct entry *earlier = map_get(&scan->by_name, name);
     /* Projects often link or copy one skills folder to another, so an identical twin gets no
      * warning. */
-    if (earlier && !entry_same(earlier, file))
+    bool is_taken = list_has(scan->names, name);
+    if (is_taken && !entry_same(earlier, file))
         warn(scan, folder, "another skill has its name");
-    if (earlier || !add_file(scan, skill_file, name, SKILL_FILE))
+    if (is_taken || !add_file(scan, skill_file, name, SKILL_FILE))
         return;
     map_put(&scan->by_name, name, (void *)file);
     list_add(scan->names, name);

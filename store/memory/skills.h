@@ -12,6 +12,6 @@ extern const char *const project_skill_folders[];
  * are not held to these rules. */
 int skill_check(const char *name, const char *text, struct error *err);
 /* Adds the files of the project's skills to `files` under /skills, and each skill's name to
- * `names`. Adds a warning for whatever is skipped. Blocks. */
+ * `names`, unless it is there already. Adds a warning for whatever is skipped. Blocks. */
 void skills_of_project(const struct project_files *project, struct blobs *blobs,
                        struct tree_builder *files, struct list *names, struct list *warnings);

@@ -1,17 +1,29 @@
 /* SQL fragments and helpers that the files in this folder share. */
 #pragma once
 #include "store/job_access.h"
-#include "store/memory/memory.h"
+#include "store/memory/stores.h"
 
 /* The parameters $1 to $3 of a statement that starts with WITH_SPACES. */
 #define USER_VALUES(user)                                                                          \
     TEXT((user)->removed_user ? (user)->removed_user : (user)->name), TEXT((user)->job),           \
         TEXT((user)->scope)
 
+/* The parameters $1 to $6 of a statement that starts with WITH_SPACES_AT. */
+#define PATH_VALUES(user, path)                                                                    \
+    USER_VALUES(user), TEXT(path), TEXT(or_empty((user)->account)), TEXT(memory_store_at(path).text)
+
 /* The access rules. This defines the table `s` of the spaces of the user $1, with each one's key,
  * its folder, and whether the user may write there. A shared space's key is its folder. The job $2
  * has no spaces once its owner has been removed, even if a new user has the same name. */
-#define WITH_SPACES                                                                                \
+#define WITH_SPACES WITH_SPACES_AND("")
+/* A user may have very many memory stores, so `s` has only the one that holds the path $4. An
+ * archived store is not writable. */
+#define WITH_SPACES_AT                                                                             \
+    WITH_SPACES_AND(" UNION SELECT id, '" STORES                                                   \
+                    "/' || id, CASE WHEN archived = 0 THEN 1 ELSE 0 END"                           \
+                    " FROM objects WHERE id = $6 AND " IS_STORE_OF("$5"))
+#define IS_STORE_OF(account) "type = '" MEMORY_STORE "' AND owner = " account
+#define WITH_SPACES_AND(more)                                                                      \
     "WITH every (space, folder, writable) AS ("                                                    \
     " SELECT 'memories of ' || coalesce($1, ''), '/memories/me', 1"                                \
     " UNION SELECT 'skills of ' || coalesce($1, ''), '/my-skills', 1"                              \
@@ -21,7 +33,7 @@
     " UNION SELECT '/memories/' || grp, '/memories/' || grp, 1 FROM members"                       \
     "  WHERE $1 IS NULL OR name = $1"                                                              \
     " UNION SELECT space, space, 1 FROM memory_spaces"                                             \
-    "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'),"                      \
+    "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'" more "),"              \
     " s AS (SELECT every.*, CAST($3 AS TEXT) AS scope FROM every WHERE $1 IS NULL OR"              \
     "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"                  \
     "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND owner <> $1)) "
@@ -52,3 +64,12 @@ bool memory_submit(struct store *store, struct connection *writing, const struct
                    struct memory_change *change);
 /* Ends the transaction. If it commits but `refusal` is set, fails with that error. */
 int memory_commit(struct connection *writing, const struct error *refusal, struct error *err);
+/* Fills change->refusal if the content may not be stored. Call it outside a transaction. */
+int memory_check_content(struct store *store, struct memory_change *change, struct error *err);
+/* Returns who the user is, as a version in a memory store records it. */
+char *memory_actor(const struct memory_user *user);
+/* Adds a row's hash and time to a map for memory_free_contents. */
+void memory_note_content(void *written, const struct value *row);
+/* Deletes the blobs in `written` that nothing else uses; see blob_gc_erased. Returns 1 if jobs that
+ * are starting have kept it from that, 0, or -1. */
+int memory_free_contents(struct store *store, const struct map *written, struct error *err);

@@ -1,6 +1,7 @@
 #include "store/memory/view.h"
 
 #include "base/path.h"
+#include "store/memory/attached.h"
 #include "store/memory/skills.h"
 
 int64_t versions_get(const struct versions *versions, const char *path)
@@ -28,6 +29,9 @@ struct memory_context *memory_context_copy(const struct memory_context *context)
     struct memory_context *copy = NEW(struct memory_context);
     *copy = (struct memory_context){.store = context->store,
                                     .owner = xstrdup(context->owner),
+                                    .account = xstrdup(context->account),
+                                    .stores = cJSON_Duplicate(context->stores, true),
+                                    .skills = cJSON_Duplicate(context->skills, true),
                                     .job = xstrdup(context->job),
                                     .call = xstrdup(context->call),
                                     .scope = xstrdup(context->scope),
@@ -45,10 +49,13 @@ void memory_context_free(struct memory_context *context)
     if (!context)
         return;
     free(context->owner);
+    free(context->account);
     free(context->job);
     free(context->call);
     free(context->scope);
     cJSON_Delete(context->rules);
+    cJSON_Delete(context->stores);
+    cJSON_Delete(context->skills);
     project_files_release(&context->project);
     versions_release(&context->seen);
     list_release(&context->memory_roots);
@@ -58,10 +65,28 @@ void memory_context_free(struct memory_context *context)
 struct memory_user memory_context_user(const struct memory_context *context)
 {
     return (struct memory_user){.name = context->owner,
+                                .account = context->account,
                                 .rules = context->rules,
                                 .job = context->job,
                                 .call = context->call,
                                 .scope = context->scope};
+}
+
+bool memory_context_has(const struct memory_context *context, const char *path)
+{
+    return path_inside(path, MEMORIES) || path_inside(path, SKILLS) ||
+           (context && cJSON_GetArraySize(context->stores) && path_inside(path, MNT_MEMORY));
+}
+
+int memory_context_read(const struct memory_context *context, const char *path, int64_t version,
+                        struct buf *content, struct error *err)
+{
+    struct memory_user user = memory_context_user(context);
+    char *stored = attached_stored_path(context, path);
+    int result =
+        store_memory_read(context->store, &user, or_default(stored, path), &version, content, err);
+    free(stored);
+    return result;
 }
 
 int memory_context_write(const struct memory_context *context, struct memory_change *changes,
@@ -76,6 +101,8 @@ int memory_context_write(const struct memory_context *context, struct memory_cha
         *err = changes->refusal;
         return -1;
     }
+    if (context->stores)
+        return attached_write(context, changes, count, whole, err);
     return store_memory_write(context->store, &user, changes, count, whole, err);
 }
 
@@ -90,7 +117,8 @@ static cJSON *add_to_event(cJSON *event, const char *key, const char *path)
 void memory_log_seen(cJSON *event, const struct memory_context *context, const char *path,
                      int64_t version)
 {
-    if (path_inside(path, MEMORIES) && versions_get(&context->seen, path) != version)
+    if (!path_inside(path, SKILLS) && memory_context_has(context, path) &&
+        versions_get(&context->seen, path) != version)
         json_set_number(add_to_event(event, "seen", path), "version", (double)version);
 }
 
@@ -119,9 +147,11 @@ int memory_view_open(struct memory_view *memory_view, const struct memory_contex
     struct memory_user user = memory_context_user(context);
     const cJSON *space;
     *memory_view = (struct memory_view){.spaces = cJSON_CreateArray()};
+    list_add_all(&memory_view->folders, MEMORIES, SKILLS, NULL);
+    if (context->stores)
+        return attached_open(memory_view, context, err);
     if (store_memory_spaces(context->store, &user, memory_view->spaces, err) < 0)
         return -1;
-    list_add_all(&memory_view->folders, MEMORIES, SKILLS, NULL);
     cJSON_ArrayForEach(space, memory_view->spaces)
         if (!context->skills_only && path_inside(json_string(space, "path", ""), MEMORIES))
             list_add(&memory_view->folders, json_string(space, "path", ""));
@@ -171,16 +201,27 @@ static void add_file(void *argument, const struct memory_version *file)
     }
 }
 
+static int add_users_files(struct view_builder *builder, const struct memory_context *context,
+                           bool is_retry, struct error *err)
+{
+    struct memory_user user = memory_context_user(context);
+    if (store_memory_files(context->store, &user, "", add_file, builder, err) < 0)
+        return -1;
+    return is_retry ? store_memory_before_call(context->store, &user, "", add_file, builder, err)
+                    : 0;
+}
+
 int memory_view_fill(struct memory_view *memory_view, const struct memory_context *context,
                      bool is_retry, struct error *err)
 {
-    struct memory_user user = memory_context_user(context);
     struct view_builder builder = {.memory_view = memory_view, .skills_only = context->skills_only};
+    int result = attached_add_skills(memory_view, context, &builder.files, &builder.taken, err);
     skills_of_project(&context->project, &context->store->blobs, &builder.files, &builder.taken,
                       &memory_view->warnings);
-    int result = store_memory_files(context->store, &user, "", add_file, &builder, err);
-    if (result == 0 && is_retry)
-        result = store_memory_before_call(context->store, &user, add_file, &builder, err);
+    if (result == 0 && context->stores)
+        result = attached_add_stores(memory_view, context, is_retry, &builder.files, err);
+    else if (result == 0)
+        result = add_users_files(&builder, context, is_retry, err);
     memory_view->files = tree_build(&builder.files);
     list_release(&builder.taken);
     free(builder.own);

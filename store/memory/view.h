@@ -2,6 +2,7 @@
  * the tree of files that they can see. The file tools, the VM and the prompt all use a view. */
 #pragma once
 #include "base/map.h"
+#include "base/mnt.h"
 #include "overlay/project_files.h"
 #include "store/memory/memory.h"
 
@@ -17,8 +18,10 @@ void versions_release(struct versions *versions);
 /* The job makes one for each call. Nothing in it comes from the model. */
 struct memory_context {
     struct store *store;
-    char *owner, *job, *call, *scope;
+    char *owner, *account, *job, *call, *scope;
     cJSON *rules;
+    /* The "memory_stores" and "skills" of the job's definition, or NULL. See attached.h. */
+    cJSON *stores, *skills;
     bool skills_only;
     struct project_files project; /* for its skills and instructions */
     struct versions seen;         /* the versions that the job last read or wrote */
@@ -29,6 +32,11 @@ struct memory_context {
 struct memory_context *memory_context_copy(const struct memory_context *context);
 void memory_context_free(struct memory_context *context);
 struct memory_user memory_context_user(const struct memory_context *context);
+/* Whether this absolute path is in memory or skills. `context` may be NULL. */
+bool memory_context_has(const struct memory_context *context, const char *path);
+/* Reads one version of a file, by the path that the job knows. Blocks. */
+int memory_context_read(const struct memory_context *context, const char *path, int64_t version,
+                        struct buf *content, struct error *err);
 /* Stores a job's changes with store_memory_write, unless the job has only skills. Blocks. */
 int memory_context_write(const struct memory_context *context, struct memory_change *changes,
                          size_t count, bool whole, struct error *err);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "config/secret_cache.h"
 #include "store/audit.h"
 #include "store/memory/sql.h"
@@ -15,12 +16,12 @@ struct write {
     char *scope; /* of the new version; NULL until it is chosen */
     /* Filled in by the checks. */
     char *folder, *space;
-    bool writable, has_users;
+    bool writable, has_users, is_store;
     int64_t files, bytes;
     /* The file as the user sees it. */
     struct entry current;
     int64_t current_version;
-    char *current_scope;
+    char *current_scope, *current_id;
     bool current_is_own;
 };
 
@@ -56,10 +57,24 @@ static const char *name_problem(const char *path)
     return *path == '/' ? path_problem(path + 1) : "does not begin with /";
 }
 
+static int check_store_path(struct write *w, struct error *err)
+{
+    const char *path = w->change->entry.path, *file = strchr(path + strlen(STORES "/"), '/');
+    const char *problem = file ? memory_store_path_problem(file) : "is outside every memory store";
+    if (problem)
+        return error_set(err, ERR_USAGE, "Choose another path.", "the path %.300s %s", path,
+                         problem);
+    w->folder = xmemdup(path, (size_t)(file - path));
+    w->is_store = true;
+    return 0;
+}
+
 /* The path of a memory or a skill has the form /TOP/NAME/FILE. */
 static int check_path(struct write *w, struct error *err)
 {
     const char *path = w->change->entry.path, *problem = name_problem(path);
+    if (starts_with(path, STORES "/"))
+        return check_store_path(w, err);
     if (problem)
         return error_set(err, ERR_USAGE, "Choose a plainer name.", "the path %.300s %s", path,
                          problem);
@@ -88,13 +103,25 @@ static void read_space(void *context, const struct value *row)
     w->has_users = row[2].integer;
 }
 
+/* A person may still delete from an archived store. */
+static int check_store_permission(const struct write *w, struct error *err)
+{
+    if (!w->space)
+        return error_set(err, ERR_NOT_FOUND, NULL, "there is no memory store at %.300s", w->folder);
+    if (w->writable || (!w->user->job && !w->change->entry.mode))
+        return 0;
+    return error_set(err, ERR_USAGE, NULL, "%s is archived, which makes it read-only", w->folder);
+}
+
 static int check_permission(struct write *w, struct error *err)
 {
     database_run(w->connection,
-                 WITH_SPACES "SELECT space, writable,"
-                             " CASE WHEN EXISTS (SELECT 1 FROM users) THEN 1 ELSE 0 END"
-                             " FROM s WHERE folder = $4",
-                 VALUES(USER_VALUES(w->user), TEXT(w->folder)), read_space, w);
+                 WITH_SPACES_AT "SELECT space, writable,"
+                                " CASE WHEN EXISTS (SELECT 1 FROM users) THEN 1 ELSE 0 END"
+                                " FROM s WHERE folder = $4",
+                 VALUES(PATH_VALUES(w->user, w->folder)), read_space, w);
+    if (w->is_store)
+        return check_store_permission(w, err);
     /* The operator may write to a group's memory before the group has members. */
     if (!w->space && !w->user->name && !w->user->job) {
         w->space = xstrdup(w->folder);
@@ -119,18 +146,19 @@ static void read_current(void *context, const struct value *row)
     w->current = current.entry;
     w->current_version = current.version;
     w->current_scope = xstrdup(current.scope);
-    w->current_is_own = row[9].bytes && streq(current.job, w->user->job);
+    w->current_id = xstrdup(row[10].bytes);
+    w->current_is_own = row[9].bytes && current.job && streq(current.job, w->user->job);
 }
 
 static void find_current(struct write *w)
 {
-    database_run(w->connection,
-                 "SELECT " VERSION_COLUMNS ", v.call FROM memory_heads m JOIN memory_versions v"
-                 " ON " VERSION_OF_HEAD " WHERE m.space = $1 AND m.path = $2"
-                 " AND (m.scope IN ('', $3) OR CAST($3 AS TEXT) IS NULL AND m.mode <> 0)"
-                 " ORDER BY m.version DESC LIMIT 1",
-                 VALUES(TEXT(w->space), TEXT(w->change->entry.path), TEXT(w->user->scope)),
-                 read_current, w);
+    database_run(
+        w->connection,
+        "SELECT " VERSION_COLUMNS ", v.call, v.memory FROM memory_heads m JOIN memory_versions v"
+        " ON " VERSION_OF_HEAD " WHERE m.space = $1 AND m.path = $2"
+        " AND (m.scope IN ('', $3) OR CAST($3 AS TEXT) IS NULL AND m.mode <> 0)"
+        " ORDER BY m.version DESC LIMIT 1",
+        VALUES(TEXT(w->space), TEXT(w->change->entry.path), TEXT(w->user->scope)), read_current, w);
 }
 
 /* When a person edits a note that belongs to one project, it stays in that project's scope. */
@@ -252,10 +280,11 @@ static int check_space(struct write *w, struct error *err)
         return error_set(err, ERR_USAGE, NULL, "%s must be a plain file of at most 1 MiB",
                          entry->path);
     count_other_files(w);
-    if (w->files >= MAX_SPACE_FILES || w->bytes + entry->size > (int64_t)MAX_SPACE_BYTES)
+    size_t max_bytes = w->is_store ? MAX_STORE_BYTES : MAX_SPACE_BYTES;
+    if (w->files >= MAX_SPACE_FILES || w->bytes + entry->size > (int64_t)max_bytes)
         return error_set(err, ERR_USAGE, "Delete or shorten some files.",
-                         "%s does not fit: %s holds at most 2,000 files and 16 MiB", entry->path,
-                         w->folder);
+                         "%s does not fit: %s holds at most 2,000 files and %zu MiB", entry->path,
+                         w->folder, max_bytes / MIB);
     if (has_path_conflict(w))
         return error_set(err, ERR_USAGE, "Choose another path.",
                          "%s is a folder, or lies below a file", entry->path);
@@ -291,23 +320,69 @@ static int propose(struct write *w, struct error *err)
     return 0;
 }
 
+/* In a memory store, versions are numbered across all files, so that a number is not used again
+ * after a rename or a redaction. */
+static int64_t next_version(struct write *w)
+{
+    if (w->is_store)
+        return 1 + select_number(w, "SELECT writes FROM memory_spaces WHERE space = $1",
+                                 VALUES(TEXT(w->space)));
+    return 1 + select_number(w,
+                             "SELECT version FROM memory_versions WHERE space = $1"
+                             " AND path = $2 ORDER BY version DESC LIMIT 1",
+                             VALUES(TEXT(w->space), TEXT(w->change->entry.path)));
+}
+
+static char *id_for_version(const struct write *w, const char *prefix)
+{
+    char *seed = xformat("%s %s %lld", prefix, w->space, (long long)w->change->version);
+    struct hash hash = hash_of(seed, strlen(seed));
+    free(seed);
+    return xformat("%s_%.24s", prefix, hash_hex(&hash).text);
+}
+
+/* Gives a version in a memory store its ids. The audit gets only those, since a redaction could not
+ * remove a path or a hash from there. */
+static void identify_version(struct write *w)
+{
+    const struct memory_change *change = w->change;
+    const char *earlier = w->current.mode ? w->current_id : change->renamed;
+    const char *operation = earlier ? "modified" : "created";
+    char *id = id_for_version(w, "memver"), *actor = memory_actor(w->author);
+    char *memory = earlier ? xstrdup(earlier) : id_for_version(w, "mem");
+    database_send(w->connection,
+                  "UPDATE memory_versions SET id = $4, memory = $5, operation = $6, actor = $7"
+                  " WHERE space = $1 AND path = $2 AND version = $3",
+                  VALUES(TEXT(w->space), TEXT(change->entry.path), INTEGER(change->version),
+                         TEXT(id), TEXT(memory), TEXT(change->entry.mode ? operation : "deleted"),
+                         TEXT(actor)));
+    cJSON *data = audit_data("path", w->folder, "memory", memory, NULL);
+    json_set_number(data, "version", (double)change->version);
+    json_set_bool(data, "deleted", !change->entry.mode);
+    audit_write(w->store, w->connection, w->author->job, w->user->name, "memory", data);
+    free(id);
+    free(actor);
+    free(memory);
+}
+
 static void add_version(struct write *w)
 {
     const struct entry *entry = &w->change->entry;
     struct value space = TEXT(w->space), path = TEXT(entry->path), scope = TEXT(w->scope);
-    int64_t version = 1 + select_number(w,
-                                        "SELECT version FROM memory_versions WHERE space = $1"
-                                        " AND path = $2 ORDER BY version DESC LIMIT 1",
-                                        VALUES(space, path));
+    int64_t version = next_version(w);
     w->change->version = version;
     w->change->is_for_one_project = *w->scope;
-    audit(w, "memory", "version", version);
     database_send(
         w->connection,
-        "INSERT INTO memory_versions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+        "INSERT INTO memory_versions (space, path, version, mode, size, hash, time, author, job,"
+        " call, scope) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
         VALUES(space, path, INTEGER(version), INTEGER(entry->mode), INTEGER(entry->size),
-               HASH(entry->hash), REAL(clock_wall()), TEXT(w->author->name), TEXT(w->author->job),
-               TEXT(w->author->call), scope));
+               HASH(entry->hash), REAL(timestamp_round(clock_wall())), TEXT(w->author->name),
+               TEXT(w->author->job), TEXT(w->author->call), scope));
+    if (w->is_store)
+        identify_version(w);
+    else
+        audit(w, "memory", "version", version);
     database_send(w->connection,
                   "DELETE FROM memory_heads WHERE space = $1 AND path = $2 AND $3 IN (scope, '')",
                   VALUES(space, path, scope));
@@ -362,6 +437,7 @@ bool memory_submit(struct store *store, struct connection *writing, const struct
     free(w.space);
     free(w.scope);
     free(w.current_scope);
+    free(w.current_id);
     return result == 0;
 }
 
@@ -375,8 +451,14 @@ int memory_commit(struct connection *writing, const struct error *refusal, struc
     return -1;
 }
 
+static bool fits_store(const struct buf *content)
+{
+    return content->size <= MAX_STORE_FILE && utf8_valid(buf_text(content), content->size) &&
+           !memchr(buf_text(content), 0, content->size);
+}
+
 /* Every version is kept and other jobs can read it, so a secret must never be stored. */
-static int refuse_secrets(struct store *store, struct memory_change *change, struct error *err)
+int memory_check_content(struct store *store, struct memory_change *change, struct error *err)
 {
     const struct entry *entry = &change->entry;
     if (!entry->mode || change->refusal.kind || entry->size > LIMIT_MEMORY_FILE)
@@ -388,6 +470,10 @@ static int refuse_secrets(struct store *store, struct memory_change *change, str
         secrets_found(content->data, content->size))
         error_fill(&change->refusal, ERR_USAGE, "Leave the secret out.", "%.300s holds a secret",
                    entry->path);
+    else if (path_inside(entry->path, STORES) && (entry->mode == MODE_LINK || !fits_store(content)))
+        error_fill(&change->refusal, ERR_USAGE, "Use several small files of text.",
+                   "%.300s must be a file of UTF-8 text, with no NUL and at most 102,400 bytes",
+                   entry->path);
     buf_release(&stored);
     return result;
 }
@@ -396,7 +482,7 @@ int store_memory_write(struct store *store, const struct memory_user *user,
                        struct memory_change *changes, size_t count, bool whole, struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        if (refuse_secrets(store, &changes[i], err) < 0)
+        if (memory_check_content(store, &changes[i], err) < 0)
             return -1;
         if (whole && changes[i].refusal.kind) {
             *err = changes[i].refusal;

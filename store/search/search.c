@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "store/job_access.h"
-#include "store/memory/memory.h"
+#include "store/memory/view.h"
 #include "store/search/engine.h"
 
 #define MAX_QUERY 1000
@@ -72,7 +72,8 @@ static bool mentions_memory(const cJSON *call)
     for (const char *at = text; (at = strstr(at, MEMORIES)); at++)
         if (at == text || !isalnum((uint8_t)at[-1]) || (at > text + 1 && at[-2] == '\\'))
             return true;
-    return strstr(text, "$MEMORIES") || strstr(text, "${MEMORIES");
+    return strstr(text, "$MEMORIES") || strstr(text, "${MEMORIES") || strstr(text, MNT_MEMORY) ||
+           strstr(text, "MEMORY_STORES");
 }
 
 /* `reply` is the reply event that made the result's call, or NULL if it cannot mention memory. */

@@ -92,7 +92,7 @@ class Session:
 
     def idle(self, reason="end_turn"):
         events = self.until("session.status_idle")
-        assert events[-1].stop_reason.type == reason, of_type(events, "session.error")
+        assert events[-1].stop_reason.type == reason, str(of_type(events, "session.error"))
         return events
 
     def send(self, *events):

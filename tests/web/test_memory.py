@@ -30,6 +30,21 @@ def test_writing_deleting_and_restoring_a_memory(site, page):
     assert site.file(NOTES) == b"Use make.\n"
 
 
+def test_a_memory_store_is_listed_and_edited(site, page):
+    stores = "/anthropic/v1/memory_stores"
+    store = site.ann.post(stores, {"name": "<b>Team</b>"})["id"]
+    site.ann.post(f"{stores}/{store}/memories", {"path": "/style.md", "content": "Tabs.\n"})
+    page.go("memory")
+    page.click("<b>Team</b>")
+    page.click("style.md")
+    page.find(".said", "Tabs.")
+    page.click("Edit")
+    page.type(".editor", "Wide ones.\n")
+    page.click("Save")
+    page.find(".said", "Wide ones.")
+    assert site.file(f"/stores/{store}/style.md") == b"Tabs.\nWide ones.\n"
+
+
 def test_each_projects_note_is_shown_and_a_file_can_be_erased(site, page):
     site.run([write(NOTES, "Learnt.\n")])
     site.put(f"{NOTES}.other", "Kept.\n")

@@ -53,6 +53,8 @@ static const struct {
 } box_mnt_writable[] = {{"mnt-outputs", MNT_OUTPUTS}, {"mnt-user", MNT_USER}};
 /* The folder in BOX_JOB that is mounted read-only at MNT_UPLOADS, whose last name it shares. */
 #define BOX_UPLOADS "uploads"
+/* The folder in BOX_JOB that is mounted at MNT_MEMORY, so that it is in no snapshot. */
+#define BOX_STORES "stores"
 
 /* The kinds of mounts that the sandbox's process 1 makes (see vm/guest/box/box_mounts.h). */
 #define BOX_BIND "bind"

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/mnt.h"
 #include "base/path.h"
 #include "vm/box/box_layout.h"
 #include "vm/guest/guest.h"
@@ -87,6 +88,7 @@ void shell_environment(struct list *env, bool is_interactive)
     const char *memory_prefix = streq(guest.memory_root, "/") ? "" : guest.memory_root;
     char *path_variables[] = {xformat("WORKSPACE=%s", guest.workspace),
                               xformat("MEMORIES=%s/memories", memory_prefix),
+                              xformat("MEMORY_STORES=%s" MNT_MEMORY, memory_prefix),
                               xformat("SKILLS=%s/skills", memory_prefix)};
     for (size_t i = 0; i < COUNT(path_variables); i++) {
         shell_set_variable(env, path_variables[i]);

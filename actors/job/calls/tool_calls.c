@@ -29,6 +29,9 @@ struct memory_context *tool_calls_memory_context(const struct job *job, uint32_t
     struct memory_context borrowed = {
         .store = job->services->store,
         .owner = (char *)state->spec.owner,
+        .account = state->spec.account,
+        .stores = json_get(state->spec.definition, "memory_stores"),
+        .skills = json_get(state->spec.definition, "skills"),
         .job = job->request->key,
         .call = xformat("%lld/%u", (long long)state->spec.attempt, call),
         .scope = scope_of_job(&state->spec, state->base, job->request->key),

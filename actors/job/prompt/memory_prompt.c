@@ -6,6 +6,7 @@
 #include "base/markdown.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "store/memory/attached.h"
 #include "store/memory/skills.h"
 
 #define MAX_NAMED_IN_SPACE 30
@@ -29,18 +30,57 @@ static const char *describe_audience(const char *folder)
 
 /* Lists only the files' names. Their content was written by agents, and must not get the authority
  * of a system prompt. */
-static void add_space(struct buf *out, const struct memory_view *memory_view, const cJSON *space)
+static void add_names(struct buf *out, const struct memory_view *memory_view, const char *folder)
 {
-    const char *folder = json_string(space, "path", "");
     const struct entry *entry;
     struct view view = {.base = memory_view->files};
     struct list names = {0};
     for (struct view_walk walk = view_walk(&view, folder); (entry = view_next(&walk));)
         list_add(&names, path_inside(entry->path, folder));
-    buf_printf(out, "- %s/ (%s%s): ", folder, describe_audience(folder), describe_access(space));
     list_join(out, &names, MAX_NAMED_IN_SPACE);
     buf_puts(out, names.count ? "\n" : "empty\n");
     list_release(&names);
+}
+
+static void add_space(struct buf *out, const struct memory_view *memory_view, const cJSON *space)
+{
+    const char *folder = json_string(space, "path", "");
+    buf_printf(out, "- %s/ (%s%s): ", folder, describe_audience(folder), describe_access(space));
+    add_names(out, memory_view, folder);
+}
+
+static void add_store_field(struct buf *out, const char *label, const char *text)
+{
+    if (!*text)
+        return;
+    buf_printf(out, "  %s: ", label);
+    text_escape(out, text, strlen(text));
+    buf_end_line(out);
+}
+
+static void add_stores(struct buf *out, const struct memory_view *memory_view,
+                       const struct memory_context *context)
+{
+    const cJSON *space;
+    size_t count = 0;
+    cJSON_ArrayForEach(space, memory_view->spaces) {
+        const char *folder = json_string(space, "path", "");
+        const cJSON *store = attached_store_at(context, folder);
+        if (!store)
+            continue;
+        if (!count++)
+            buf_puts(out, "\nMemory stores outlast this session. They are in " MNT_MEMORY
+                          " ($MEMORY_STORES in bash). Read the files that bear on the task; they "
+                          "may be out of "
+                          "date. Save what a later session would need, as small files of text, and "
+                          "no secrets.\n");
+        buf_printf(out, "- %s/ (%s): ", folder,
+                   json_bool(space, "writable", false) ? "read-write" : "read-only");
+        add_names(out, memory_view, folder);
+        add_store_field(out, "Name", json_string(store, "name", ""));
+        add_store_field(out, "Description", json_string(store, "description", ""));
+        add_store_field(out, "Instructions", json_string(store, "instructions", ""));
+    }
 }
 
 static void add_memories(struct buf *out, const struct memory_view *memory_view)
@@ -165,7 +205,9 @@ int memory_prompt_write(struct buf *out, const struct memory_context *context,
     int result = memory_view_open(&memory_view, context, err);
     if (result == 0)
         result = memory_view_fill(&memory_view, context, false, err);
-    if (result == 0 && !context->skills_only)
+    if (result == 0 && context->stores)
+        add_stores(out, &memory_view, context);
+    else if (result == 0 && !context->skills_only)
         add_memories(out, &memory_view);
     struct skill_list list = {
         .files.base = memory_view.files, .blobs = &context->store->blobs, .warnings = warnings};

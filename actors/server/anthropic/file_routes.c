@@ -1,4 +1,4 @@
-/* The form of a file's upload. */
+/* The forms that upload a file or a skill. */
 #include "actors/server/anthropic/internal.h"
 #include "actors/service/form_parts.h"
 
@@ -30,5 +30,13 @@ int anthropic_read_upload(struct api_call *call, struct error *err)
     cJSON_ArrayForEach(part, call->service.form)
         if (add_field(&call->service, part, err) < 0)
             return -1;
+    return 0;
+}
+
+int anthropic_read_skill_upload(struct api_call *call, struct error *err)
+{
+    if (form_parts_finish(&call->service, err) < 0)
+        return -1;
+    json_set(call->service.params, "form", cJSON_Duplicate(call->service.form, true));
     return 0;
 }

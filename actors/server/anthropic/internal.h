@@ -16,7 +16,7 @@ struct anthropic_route {
 api_handler anthropic_serve;
 
 /* file_routes.c */
-api_handler anthropic_read_upload;
+api_handler anthropic_read_upload, anthropic_read_skill_upload;
 
 /* event_routes.c */
 api_handler anthropic_list_events, anthropic_stream_events;

@@ -26,6 +26,7 @@
     X(files)                                                                                       \
     X(threads)                                                                                     \
     X(events)                                                                                      \
+    X(memory)                                                                                      \
     X(sessions)
 
 #define EMBED_SCHEMAS(name) EMBED(schemas_##name, "actors/server/anthropic/schemas/" #name ".json");

@@ -5,6 +5,14 @@
     .api = {verb, "/anthropic/v1/" pattern, op, .handle = anthropic_serve,                         \
             .max_raw_body = MAX_API_JSON},                                                         \
     .object = object_type
+#define SKILL_UPLOAD(pattern, object_type)                                                         \
+    .api = {"POST",                                                                                \
+            "/anthropic/v1/" pattern,                                                              \
+            OP_UPLOAD_SKILL,                                                                       \
+            .handle = anthropic_serve,                                                             \
+            .max_raw_body = 20 * MIB,                                                              \
+            .takes_form = true},                                                                   \
+    .object = object_type, .body = "upload_skill", .read_body = anthropic_read_skill_upload
 /* Refuses every method of a path, and of the paths below it. */
 #define UNSUPPORTED(pattern, why)                                                                  \
     .api = {"any", "/anthropic/v1/" pattern, .handle = anthropic_serve,                            \
@@ -66,7 +74,43 @@ static const struct anthropic_route routes[] = {
      .body = "update_resource"},
     {ROUTE("DELETE", "sessions/{parent}/resources/{id}", OP_DELETE_RESOURCE, "session")},
 
-    /* memory stores and skills */
+    {ROUTE("POST", "memory_stores", OP_CREATE_OBJECT, "memory_store"),
+     .body = "create_memory_store"},
+    {ROUTE("GET", "memory_stores", OP_LIST_OBJECTS, "memory_store"), .query = "list"},
+    {ROUTE("GET", "memory_stores/{id}", OP_GET_OBJECT, "memory_store")},
+    {ROUTE("POST", "memory_stores/{id}", OP_UPDATE_OBJECT, "memory_store"),
+     .body = "update_memory_store"},
+    {ROUTE("DELETE", "memory_stores/{id}", OP_DELETE_OBJECT, "memory_store")},
+    {ROUTE("POST", "memory_stores/{id}/archive", OP_ARCHIVE_OBJECT, "memory_store")},
+    {ROUTE("POST", "memory_stores/{parent}/memories", OP_PUT_STORED_MEMORY, NULL),
+     .body = "create_memory", .query = "memory_view"},
+    {ROUTE("GET", "memory_stores/{parent}/memories", OP_LIST_STORED_MEMORIES, NULL),
+     .query = "list_memories"},
+    {ROUTE("GET", "memory_stores/{parent}/memories/{id}", OP_GET_STORED_MEMORY, NULL),
+     .query = "memory_view"},
+    {ROUTE("POST", "memory_stores/{parent}/memories/{id}", OP_PUT_STORED_MEMORY, NULL),
+     .body = "update_memory", .query = "memory_view"},
+    {ROUTE("DELETE", "memory_stores/{parent}/memories/{id}", OP_DELETE_STORED_MEMORY, NULL),
+     .query = "delete_memory"},
+    {ROUTE("GET", "memory_stores/{parent}/memory_versions", OP_LIST_STORED_VERSIONS, NULL),
+     .query = "list_memory_versions"},
+    {ROUTE("GET", "memory_stores/{parent}/memory_versions/{id}", OP_GET_STORED_VERSION, NULL),
+     .query = "memory_view"},
+    {ROUTE("POST", "memory_stores/{parent}/memory_versions/{id}/redact", OP_REDACT_STORED_VERSION,
+           NULL)},
+
+    {SKILL_UPLOAD("skills", "skill")},
+    {ROUTE("GET", "skills", OP_LIST_SKILL_OBJECTS, "skill"), .query = "list_skills"},
+    {ROUTE("GET", "skills/{id}", OP_GET_SKILL, "skill")},
+    {ROUTE("DELETE", "skills/{id}", OP_DELETE_SKILL, "skill")},
+    {SKILL_UPLOAD("skills/{parent}/versions", "skill_version")},
+    {.api = {"GET", "/anthropic/v1/skills/{parent}/versions/{id}/content", OP_DOWNLOAD_SKILL,
+             .handle = anthropic_serve, .type = "application/zip", .max_raw_body = KIB},
+     .object = "skill_version"},
+    {ROUTE("GET", "skills/{parent}/versions", OP_LIST_SKILL_VERSIONS, "skill_version"),
+     .query = "page"},
+    {ROUTE("GET", "skills/{parent}/versions/{id}", OP_GET_SKILL_VERSION, "skill_version")},
+    {ROUTE("DELETE", "skills/{parent}/versions/{id}", OP_DELETE_SKILL, "skill_version")},
 
     /* vaults */
 

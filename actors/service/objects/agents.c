@@ -1,6 +1,7 @@
 #include "actors/service/objects/agents.h"
 
 #include "actors/service/objects/multiagent.h"
+#include "actors/service/objects/skills.h"
 #include "actors/service/schedules/deployments.h"
 #include "base/schema.h"
 #include "config/definition.h"
@@ -68,6 +69,8 @@ int agent_apply(const struct service_call *call, const cJSON *params, cJSON *age
     const char *base = definition_base_agent(call->config, call->caller.user);
     if (permissions_check(call->store, call->config, &call->caller, base, NULL, err) < 0 ||
         !agent_find_model(call->config, json_string(json_get(agent, "model"), "id", ""), err))
+        return -1;
+    if (agent_skills_complete(call, agent, false, err) < 0)
         return -1;
     return toolsets_complete(call, agent, err);
 }
@@ -187,7 +190,8 @@ static cJSON *resolve(const struct service_call *call, const cJSON *reference, s
     cJSON *resolved = NULL;
     if (object_find_active(call, &agent_kind, id, &agent, err) == 0 &&
         find_version(call, &agent, json_count(reference, "version", 0), &version, err) == 0 &&
-        agent_apply(call, reference, version.data, err) == 0) {
+        agent_apply(call, reference, version.data, err) == 0 &&
+        agent_skills_complete(call, version.data, true, err) == 0) {
         resolved = cJSON_Duplicate(version.data, true);
         cJSON_DeleteItemFromObjectCaseSensitive(resolved, "metadata");
         json_set_string(resolved, "id", id);

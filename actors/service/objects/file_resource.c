@@ -4,8 +4,6 @@
 #include "actors/service/objects/sessions.h"
 #include "base/mnt.h"
 #include "base/text.h"
-#include "config/definition.h"
-#include "config/resolved_agent.h"
 #include "overlay/tree.h"
 
 #define MAX_FILE_RESOURCES 1000
@@ -97,11 +95,7 @@ static int check_agent(const struct service_call *call, cJSON *definition, bool 
                        struct error *err)
 {
     struct agent_config agent;
-    struct job_spec borrowed = {.owner = call->caller.user,
-                                .agent =
-                                    (char *)definition_base_agent(call->config, call->caller.user),
-                                .definition = definition};
-    int result = agent_config_resolve(&agent, call->config, &borrowed, err);
+    int result = session_resolve_agent(call, definition, &agent, err);
     if (result == 0 && must_read && !agent.has_workspace)
         result = error_set(err, ERR_USAGE, "Enable the toolset's bash, or send the text.",
                            "the agent has no tool with which to read a file");

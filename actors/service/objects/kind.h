@@ -40,6 +40,8 @@ struct object_kind {
     object_writer *write;
     /* Runs before an object and its children are deleted, and may refuse that. */
     int (*remove)(struct service_call *call, const struct object *object, struct error *err);
+    /* More writes for the transaction of a deletion. */
+    void (*write_removal)(const struct object *object, struct connection *writing);
     /* Completes the reply, which has the data, the id, the type and the times. */
     int (*present)(const struct service_call *call, const struct object *object, cJSON *shown,
                    struct error *err);
@@ -55,7 +57,10 @@ struct object_kind {
     X(file)                                                                                        \
     X(outcome)                                                                                     \
     X(environment)                                                                                 \
-    X(session)
+    X(memory_store)                                                                                \
+    X(session)                                                                                     \
+    X(skill)                                                                                       \
+    X(skill_version)
 
 #define OBJECT_KIND_DECLARATION(name) extern const struct object_kind name##_kind;
 OBJECT_KINDS(OBJECT_KIND_DECLARATION)
@@ -82,6 +87,10 @@ int object_find_parent(const struct service_call *call, struct object *parent, s
 cJSON *object_show(const struct service_call *call, const struct object *object, struct error *err);
 /* Makes that the call's reply. */
 int object_reply(struct service_call *call, const struct object *object, struct error *err);
+/* The same for the object of the target's type that has this id. */
+int object_reply_with_stored(struct service_call *call, const char *id, struct error *err);
+/* Fails unless the caller may have one more object of the target's type and parent. */
+int object_check_count(const struct service_call *call, struct error *err);
 
 /* Fails if the object is archived. */
 int object_refuse_archived(const struct object *object, struct error *err);

@@ -99,7 +99,7 @@ int object_refuse_archived(const struct object *object, struct error *err)
                      object->type, object->id);
 }
 
-static int check_count(const struct service_call *call, struct error *err)
+int object_check_count(const struct service_call *call, struct error *err)
 {
     const struct object_kind *kind = kind_of(call);
     struct object_filter filter = {
@@ -124,7 +124,7 @@ static int prepare_from_params(struct service_call *call, struct object_change *
     return kind_of(call)->prepare ? kind_of(call)->prepare(call, change, err) : 0;
 }
 
-static int reply_with_stored(struct service_call *call, const char *id, struct error *err)
+int object_reply_with_stored(struct service_call *call, const char *id, struct error *err)
 {
     struct object object = {0};
     int result = object_find(call, kind_of(call), id, &object, err);
@@ -146,7 +146,7 @@ static int create(struct service_call *call, object_hook *prepare, struct object
     int done = is_done(call, err);
     if (done)
         return MIN(done, 0);
-    if (check_count(call, err) < 0 || prepare(call, change, err) < 0)
+    if (object_check_count(call, err) < 0 || prepare(call, change, err) < 0)
         return -1;
     return store_change(call, change, err) == WRITE_FAILED ? -1 : 0;
 }
@@ -161,7 +161,7 @@ int object_create(struct service_call *call, object_hook *prepare, struct error 
     if (result == 0)
         result = create(call, prepare, &change, err);
     if (result == 0)
-        result = reply_with_stored(call, change.object.id, err);
+        result = object_reply_with_stored(call, change.object.id, err);
     change_release(&change);
     object_release(&parent);
     return result;
@@ -229,7 +229,7 @@ int object_change_target(struct service_call *call, object_hook *prepare, struct
 {
     if (object_change(call, prepare, err) < 0)
         return -1;
-    return reply_with_stored(call, call->target.id, err);
+    return object_reply_with_stored(call, call->target.id, err);
 }
 
 int op_update_object(struct service_call *call, struct error *err)
@@ -257,6 +257,8 @@ static int delete (struct service_call *call, const struct object *object, struc
         return -1;
     struct connection *writing = database_begin(call->store->database, ACCESS_SYNCED, err);
     objects_delete(writing, object->id);
+    if (kind_of(call)->write_removal)
+        kind_of(call)->write_removal(object, writing);
     audit_object(call, writing, "object_delete", object);
     return database_end(writing);
 }

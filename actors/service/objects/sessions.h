@@ -4,6 +4,7 @@
  * Its data has "_environment", a copy of the environment's config from when it was created. */
 #pragma once
 #include "actors/service/objects/kind.h"
+#include "config/resolved_agent.h"
 
 /* A session whose budget is removed has only the operator's limits. */
 #define NO_BUDGET_USD 1e9
@@ -29,6 +30,9 @@ char *session_call_event_id(const char *key, const char *call);
 /* Returns the definition (config/definition.h) that a session's data amounts to, or NULL. */
 cJSON *session_define(const struct service_call *call, const struct object *session,
                       struct error *err);
+/* Lays a definition over the caller's base agent. Release `agent` even if this fails. */
+int session_resolve_agent(const struct service_call *call, cJSON *definition,
+                          struct agent_config *agent, struct error *err);
 /* Has the job take the definition of the changed session. */
 int session_redefine(const struct service_call *call, struct object_change *change,
                      struct error *err);

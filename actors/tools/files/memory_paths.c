@@ -11,18 +11,19 @@ static bool is_in_workspace(const struct tool_call *call, const char *path, cons
     return false;
 }
 
-/* Maps a path under a VM's copy of memory or skills to /memories or /skills. Returns NULL for any
- * other path. */
+/* Maps a path under a VM's copy of memory or skills to the one that the job knows. Returns NULL for
+ * any other path. */
 static char *canonical_path(const struct tool_call *call, const char *path)
 {
-    static const char *const folders[] = {MEMORIES, SKILLS};
+    static const char *const folders[] = {MEMORIES, SKILLS, MNT_MEMORY};
     const struct list *memory_roots = &call->memory_context->memory_roots;
     char *canonical = NULL;
     for (size_t root = 0; root <= memory_roots->count; root++) {
         for (size_t i = 0; !canonical && i < COUNT(folders); i++) {
             char *folder = path_join(root < memory_roots->count ? memory_roots->items[root] : "/",
                                      folders[i] + 1);
-            if (path_inside(path, folder) && !is_in_workspace(call, path, folder))
+            if (path_inside(path, folder) && is_memory_path(call, folders[i]) &&
+                !is_in_workspace(call, path, folder))
                 canonical = xformat("%s%s", folders[i], path + strlen(folder));
             free(folder);
         }
@@ -48,6 +49,8 @@ int memory_paths_resolve(struct tool_call *call, const char *given, char **path,
         variable = MEMORIES;
     else if (path_inside(given, "$SKILLS"))
         variable = SKILLS;
+    else if (path_inside(given, "$MEMORY_STORES"))
+        variable = MNT_MEMORY;
     if (!call->memory_context || (*given != '/' && !variable))
         return 0;
     char *whole =
@@ -64,7 +67,7 @@ int memory_paths_resolve(struct tool_call *call, const char *given, char **path,
 
 void memory_paths_note_shown(struct tool_call *call, const char *path)
 {
-    if (is_memory_path(path))
+    if (is_memory_path(call, path))
         memory_log_seen(call->extra, call->memory_context, path,
                         versions_get(&call->memory_view.versions, path));
 }
@@ -90,7 +93,7 @@ int memory_paths_commit(struct tool_call *call, struct error *err)
     const struct tree *all = call->changes;
     size_t count = 0;
     for (size_t i = 0; i < tree_count(all); i++)
-        count += is_memory_path(tree_at(all, i)->path);
+        count += is_memory_path(call, tree_at(all, i)->path);
     if (!count)
         return 0;
     if (count < all->count)

@@ -1,13 +1,14 @@
-/* Lets the file tools work on /memories and /skills. When a call names such a path, those files are
- * added to its view under their absolute paths, which no workspace file has. The tool treats them
- * like any other file, and its changes to them are stored in memory when it finishes. */
+/* Lets the file tools work on /memories, /skills and memory stores. When a call names such a path,
+ * those files are added to its view under their absolute paths, which no workspace file has. The
+ * tool treats them like any other file, and its changes to them are stored in memory when it
+ * finishes. */
 #pragma once
 #include "actors/tools/tool.h"
 #include "base/path.h"
 
-static inline bool is_memory_path(const char *resolved)
+static inline bool is_memory_path(const struct tool_call *call, const char *resolved)
 {
-    return path_inside(resolved, MEMORIES) || path_inside(resolved, SKILLS);
+    return memory_context_has(call->memory_context, resolved);
 }
 
 /* Returns 1 and sets *path to the canonical form if `given` is in memory or skills. Returns 0 if it

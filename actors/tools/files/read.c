@@ -60,11 +60,11 @@ static int show_folder(struct tool_call *call, const char *path, struct error *e
     return end_page(call, &page, "names", err);
 }
 
-static void show_spaces(struct tool_call *call)
+static void show_spaces(struct tool_call *call, const char *path)
 {
     buf_puts(&call->text, "A folder, which holds:\n");
     for (size_t i = 0; i < call->memory_view.folders.count; i++)
-        if (starts_with(call->memory_view.folders.items[i], MEMORIES "/"))
+        if (*or_empty(path_inside(call->memory_view.folders.items[i], path)))
             buf_printf(&call->text, "%s/\n", path_name(call->memory_view.folders.items[i]));
 }
 
@@ -167,8 +167,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     memory_paths_note_shown(call, path);
     workspace_note_seen(call, path);
     int result = 0;
-    if (streq(path, MEMORIES)) {
-        show_spaces(call);
+    if (streq(path, MEMORIES) || (streq(path, MNT_MEMORY) && is_memory_path(call, path))) {
+        show_spaces(call, path);
     } else if (workspace_has_folder(call, path)) {
         result = show_folder(call, path, err);
     } else {

@@ -12,7 +12,7 @@
 bool vm_files_is_outside(const struct tool_call *call, const char *path)
 {
     if (*path == '/')
-        return !is_memory_path(path);
+        return !is_memory_path(call, path);
     const struct view *view = &call->view;
     bool has_own_tilde =
         !call->vm_files.is_fetched && (view_has_folder(view, "~") || view_find(view, "~"));
@@ -49,7 +49,7 @@ int vm_files_plan(void *body, const atomic_bool *cancelled, struct error *err)
     call->view = before;
     tree_set(&call->changes, NULL);
     for (size_t i = 0; result == 0 && i < paths->count; i++)
-        if (is_memory_path(paths->items[i]))
+        if (is_memory_path(call, paths->items[i]))
             result = error_set(err, ERR_USAGE, "Send one patch for each.",
                                "nothing was changed: a patch cannot change both memory and files "
                                "that only the machine has");

@@ -167,7 +167,7 @@ static char *resolve_anywhere(struct tool_call *call, const char *given, struct 
     char *path = follow(call, given, &outside, err);
     if (outside && view_below_root(&call->roots, outside)) {
         path = view_resolve(&call->view, call->blobs, &call->roots, outside, err);
-    } else if (outside && call->vm_files.is_reachable && !is_memory_path(outside)) {
+    } else if (outside && call->vm_files.is_reachable && !is_memory_path(call, outside)) {
         return outside;
     }
     free(outside);
@@ -266,7 +266,7 @@ int workspace_missing(struct tool_call *call, const char *path, struct error *er
         return -1;
     const struct vm_files *files = &call->vm_files;
     const char *left_out = files->is_reachable ? NULL : left_out_ancestor(call, path);
-    if (files->may_have_more && !call->vm && !is_memory_path(path))
+    if (files->may_have_more && !call->vm && !is_memory_path(call, path))
         call->vm_files.is_needed = true;
     if (left_out)
         return error_set(err, ERR_USAGE, NULL,
@@ -298,7 +298,7 @@ static int folder_error(const char *path, struct error *err)
 int workspace_read(struct tool_call *call, const char *path, struct buf *content, struct error *err)
 {
     const struct entry *entry = view_find(&call->view, path);
-    if (entry && is_memory_path(path))
+    if (entry && is_memory_path(call, path))
         list_add(&call->fetched, path);
     if (entry)
         return call->blobs->get(call->blobs, &entry->hash, content, err);
@@ -312,7 +312,7 @@ static int check_writable(const struct tool_call *call, const char *path, size_t
 {
     const struct entry *parent = view_find_above(&call->view, path);
     const char *problem =
-        vm_files_is_outside(call, path) ? NULL : path_problem(path + is_memory_path(path));
+        vm_files_is_outside(call, path) ? NULL : path_problem(path + is_memory_path(call, path));
     if (workspace_has_folder(call, path))
         return folder_error(path, err);
     if (problem)

@@ -161,9 +161,12 @@ static int add_mnt_folders(struct builder *b)
 {
     if (!json_bool(b->spec->settings, "mnt", false))
         return 0;
+    if (make_folder(b, "job/" BOX_STORES) < 0)
+        return -1;
     int result = make_folder(b, "job/" BOX_UPLOADS);
     list_add_all(b->argv, "--dir", "/mnt/session", NULL);
     bind_from_folder(b, "--ro-bind", "job/" BOX_UPLOADS, MNT_UPLOADS);
+    bind_from_folder(b, "--bind", "job/" BOX_STORES, MNT_MEMORY);
     for (size_t i = 0; result == 0 && i < COUNT(box_mnt_writable); i++) {
         char *name = path_join("layers", box_mnt_writable[i].name);
         result = make_folder(b, name);

@@ -66,6 +66,8 @@ int host_bwrap_make_folders(const struct host_box *box, struct list *saved, stru
             return -1;
     for (size_t i = 0; i < saved_mnt_count(box); i++)
         list_add(saved, box_mnt_writable[i].name);
+    if (box->has_mnt && make_folder("job/" BOX_STORES, true, err) < 0)
+        return -1;
     return box->has_mnt ? make_folder("job/" BOX_UPLOADS, true, err) : 0;
 }
 
@@ -73,6 +75,7 @@ static void add_mnt_folders(struct builder *b)
 {
     list_add_all(b->argv, "--dir", "/mnt/session", NULL);
     bind_from_folder(b, "--ro-bind", "job/" BOX_UPLOADS, MNT_UPLOADS);
+    bind_from_folder(b, "--bind", "job/" BOX_STORES, MNT_MEMORY);
     for (size_t i = 0; i < COUNT(box_mnt_writable); i++)
         bind_from_folder(b, "--bind", box_mnt_writable[i].name, box_mnt_writable[i].target);
 }

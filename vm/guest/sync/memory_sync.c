@@ -12,12 +12,14 @@
 #include "base/path.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/sync/memory_watch.h"
+#include "vm/guest/sync/mnt_folders.h"
 
 /* This file in / shows that /memories and /skills belong to the guest rather than to the image. */
 #define OWNERSHIP_MARKER ".reins-memory"
 #define MAX_REPORT_BYTES (3 * MIB)
 
 static const char *const folder_names[] = {"memories", "skills"};
+static const char stores_folder[] = "mnt/memory";
 
 /* The state of a file when the server last sent it or was last told about it. */
 struct known_file {
@@ -65,8 +67,16 @@ static long count_entries(const char *name, bool empties)
     return count;
 }
 
+/* Without the setting "mnt", a machine's own /mnt/memory is not ours to touch. */
+static bool can_hold_stores(void)
+{
+    return root_fd == guest.folder_fd || mnt_folders_are_on();
+}
+
 void memory_sync_clear(void)
 {
+    if (can_hold_stores())
+        count_entries(stores_folder, true);
     for (size_t i = 0; i < COUNT(folder_names); i++)
         count_entries(folder_names[i], true);
     memory_watch_stop();
@@ -210,10 +220,18 @@ static void check_path(const char *path)
         free(map_remove(&state.known, path));
 }
 
+static bool has_stores(void)
+{
+    return can_hold_stores() && list_has(&state.folders, MNT_MEMORY);
+}
+
 static void make_folders(void)
 {
+    if (has_stores())
+        mkdirat(root_fd, "mnt", 0755);
     for (size_t i = 0; i < state.folders.count; i++)
-        mkdirat(root_fd, state.folders.items[i] + 1, 0755);
+        if (has_stores() || !path_inside(state.folders.items[i], MNT_MEMORY))
+            mkdirat(root_fd, state.folders.items[i] + 1, 0755);
 }
 
 static void scan_all(void)
@@ -223,6 +241,8 @@ static void scan_all(void)
     make_folders();
     for (size_t i = 0; i < COUNT(folder_names); i++)
         scan_folder(folder_names[i]);
+    if (has_stores())
+        scan_folder(stores_folder);
     MAP_EACH(item, &state.known) {
         struct known_file *known = item->value;
         if (!known->was_found)
@@ -293,6 +313,10 @@ static void receive_file(struct frame *frame)
     uint32_t mode = (uint32_t)frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
+    if (path_inside(path, stores_folder) && !can_hold_stores()) {
+        free(path);
+        return;
+    }
     struct known_file *known = map_get(&state.known, path);
     if (!known || known->mode != mode || known->sum != checksum(CHECKSUM_START, bytes, size)) {
         check_path(path);

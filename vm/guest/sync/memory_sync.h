@@ -1,6 +1,7 @@
-/* Keeps the folders "memories" and "skills" in sync. The server sends files with their versions,
- * and the guest reports which of them commands have read or changed. Nothing is reported before the
- * server has sent something, so files that setup leaves there do not count. */
+/* Keeps the folders "memories" and "skills" in sync, and "mnt/memory" if the server names it. The
+ * server sends files with their versions, and the guest reports which of them commands have read or
+ * changed. Nothing is reported before the server has sent something, so files that setup leaves
+ * there do not count. */
 #pragma once
 #include "vm/protocol.h"
 

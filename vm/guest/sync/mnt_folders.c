@@ -20,6 +20,11 @@ void mnt_folders_start(void)
     has_read_only_uploads = streq(guest.folder, BOX_JOB);
 }
 
+bool mnt_folders_are_on(void)
+{
+    return root >= 0;
+}
+
 const char *mnt_folders_make(void)
 {
     for (size_t i = 0; root >= 0 && i < COUNT(mnt_folders); i++) {

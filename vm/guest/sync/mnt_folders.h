@@ -4,6 +4,7 @@
 
 /* Turns the folders on. Until then, MNT_IN_VIEW is an ordinary name in the workspace. */
 void mnt_folders_start(void);
+bool mnt_folders_are_on(void);
 /* Makes the folders that are missing. Returns the one that cannot be made or written to, with errno
  * set, or NULL. */
 const char *mnt_folders_make(void);
