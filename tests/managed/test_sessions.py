@@ -1,5 +1,6 @@
 import base64
 import re
+import resource
 import subprocess
 import sys
 import threading
@@ -328,3 +329,16 @@ def test_sessions_are_listed_in_pages_both_ways(managed):
     assert [s.id for s in ended] == ids[:1]
     third = sessions.retrieve(ids[2]).created_at
     assert [s.id for s in sessions.list(created_at_lte=third)] == ids[2:]
+
+
+def test_more_streams_than_the_limit_on_connections_all_get_their_events(managed):
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    session = managed.session()
+    path = f"/anthropic/v1/sessions/{session.id}/events/stream"
+    streams = [managed.user.open("GET", path) for _ in range(2100)]
+    assert {stream.status for stream in streams} == {200}
+    session.say()
+    for stream in streams:
+        assert b"event: session.status_idle\n" in iter(stream)
+        stream.close()
+    session.say("The server still answers.")

@@ -1,4 +1,4 @@
-/* What the files of the server's actor share. server.c has the connections, request.c takes one
+/* What the files of the server's actor share. daemons.c has the connections, request.c takes one
  * request through its states, and event_stream.c and terminal.c have the two kinds of response that
  * stay open. */
 #pragma once
@@ -16,6 +16,7 @@
 struct http_connection {
     int socket;
     double idle_since; /* 0 while a request that has arrived in full is being answered */
+    struct http_daemon *daemon;
     struct http_connection *next, **from;
 };
 
@@ -47,10 +48,10 @@ struct server {
     struct actor actor;
     struct config_snapshot *config_snapshot;
     actor_id scheduler;
-    struct MHD_Daemon *daemon;
+    int listener;
+    struct http_daemon **daemons;
+    size_t daemon_count;
     struct buf certificate, key;
-    ev_io io;
-    ev_timer soon; /* the library's next timeout */
     struct http_connection *connections;
     struct map working; /* requests, by the id of the work that they wait for */
     struct map streams; /* of events, by their subscription's id */
@@ -115,7 +116,15 @@ void terminal_on_checked(void *server, struct message *reply);
  * the right to each of the others. */
 void terminal_tick(struct server *server);
 
-/* server.c */
+/* daemons.c */
+int daemons_add(struct server *server, struct error *err);
+void daemons_tick(struct server *server);
+/* No connection may be suspended. */
+void daemons_stop(struct server *server);
+/* Has the library run soon. */
+void daemon_wake(struct http_daemon *daemon);
 struct http_connection *server_connection(struct MHD_Connection *connection);
+
+/* server.c */
 /* Whether the other side has hung up. */
 bool peer_has_closed(int socket);

@@ -49,7 +49,7 @@ void request_resume(struct http_request *request)
         return;
     request->is_suspended = false;
     MHD_resume_connection(request->connection);
-    ev_feed_event(runtime_loop(), &request->server->io, EV_READ);
+    daemon_wake(server_connection(request->connection)->daemon);
 }
 
 void request_await(struct http_request *request, uint64_t work)

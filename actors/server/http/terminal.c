@@ -15,6 +15,7 @@
 #define TERMINALS_PER_USER 16
 
 struct open_terminal {
+    struct http_daemon *daemon;
     struct MHD_UpgradeResponseHandle *handle;
     int socket;
     /* With TLS, `socket` leads to a relay, which cannot pass on that the client has left while the
@@ -105,7 +106,8 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
     }
     struct open_terminal *terminal = NEW(struct open_terminal);
     struct terminal_request *attach = NEW(struct terminal_request);
-    *terminal = (struct open_terminal){handle,
+    *terminal = (struct open_terminal){server_connection(connection)->daemon,
+                                       handle,
                                        socket,
                                        server_connection(connection)->socket,
                                        request->quota,
@@ -160,7 +162,7 @@ void terminal_tick(struct server *server)
         shutdown(terminal->socket, SHUT_RDWR);
         tls_relay_free(terminal->relay);
         MHD_upgrade_action(terminal->handle, MHD_UPGRADE_ACTION_CLOSE);
-        ev_feed_event(runtime_loop(), &server->io, EV_READ);
+        daemon_wake(terminal->daemon);
         server->terminals[i] = server->terminals[--server->terminal_count];
         terminal->quota->terminals--;
         free(terminal->token);
