@@ -167,7 +167,10 @@ static void report_dropped_lines(void)
 
 static void write_line(enum log_level level, const char *key, const char *text)
 {
+    /* A job has secrets of its own. */
+    const char *previous = log_set_job(key);
     char *message = make_safe(text);
+    log_set_job(previous);
     char *job = key ? make_safe(key) : NULL;
     pthread_mutex_lock(&lock);
     report_dropped_lines();

@@ -4,7 +4,9 @@
 
 #include "config/agent_graph.h"
 #include "config/definition.h"
+#include "config/definition_network.h"
 #include "config/grader_agent.h"
+#include "config/network_rules.h"
 #include "config/task_sandbox.h"
 #include "config/tool_kinds.h"
 
@@ -222,6 +224,15 @@ static int choose_vm(const struct config *config, const struct job_spec *spec, c
     return result;
 }
 
+static void add_fetch_rules(cJSON *resolved)
+{
+    const cJSON *vm = json_get(json_get(resolved, "vms"), json_string(resolved, "vm", ""));
+    cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(resolved, "tools"))
+        if (streq(json_string(tool, "kind", ""), "web_fetch"))
+            json_set(tool, "rules", network_rules_of(vm));
+}
+
 static void add_common_policy(const struct config *config, cJSON *resolved)
 {
     const cJSON *rule;
@@ -358,6 +369,7 @@ static cJSON *resolve_entry(const struct config *config, const struct job_spec *
     if (!json_get(agent, "tools"))
         add_unlisted_tools(config, resolved);
     if (result == 0 && choose_vm(config, spec, resolved, err) == 0) {
+        add_fetch_rules(resolved);
         agent_graph_adjust(config, spec, resolved);
         if (spec->trial)
             isolate_trial(resolved);
@@ -378,8 +390,10 @@ static cJSON *resolve(const struct config *config, const struct job_spec *spec, 
         return resolve_entry(config, spec, agent, err);
     cJSON *defined = definition_make_agent(spec->definition, agent);
     cJSON *resolved = resolve_entry(config, spec, defined, err);
-    if (resolved)
+    if (resolved) {
         definition_apply(spec->definition, resolved);
+        definition_apply_network(spec->definition, agent, resolved);
+    }
     cJSON_Delete(defined);
     return resolved;
 }

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "config/dummy_secret.h"
+#include "config/job_secrets.h"
 
 /* How many of a source's values are kept. One with short-lived tokens has many over time. */
 #define VALUES_KEPT 16
@@ -44,12 +45,10 @@ static void add_base64(struct list *forms, const char *value, size_t before)
     free(shifted);
 }
 
-static void add_forms(struct list *forms, const char *value)
+void secrets_add_forms(struct list *forms, const char *value)
 {
     struct buf escaped = {0}, quoted = {0};
     list_add(forms, value);
-    if (secret_is_dummy(value))
-        return;
     for (size_t before = 0; before < 3; before++)
         add_base64(forms, value, before);
     for (const uint8_t *at = (const uint8_t *)value; *at; at++)
@@ -58,10 +57,34 @@ static void add_forms(struct list *forms, const char *value)
     json_quote(&quoted, value);
     buf_resize(&quoted, quoted.size - 1);
     list_add_once(forms, quoted.data + 1);
-    for (size_t i = 0; i < forms->count; i++)
-        longest_form = MAX(longest_form, strlen(forms->items[i]));
     buf_release(&escaped);
     buf_release(&quoted);
+}
+
+static size_t longest_of(const struct list *forms)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < forms->count; i++)
+        longest = MAX(longest, strlen(forms->items[i]));
+    return longest;
+}
+
+static void add_forms(struct list *forms, const char *value)
+{
+    if (secret_is_dummy(value)) {
+        list_add(forms, value);
+        return;
+    }
+    secrets_add_forms(forms, value);
+    size_t longest = longest_of(forms);
+    longest_form = MAX(longest_form, longest);
+}
+
+static struct list forms_of_current_job(void)
+{
+    struct list forms = {0};
+    job_secrets_list_forms(log_current_job(), NULL, &forms);
+    return forms;
 }
 
 static bool is_secret(const struct list *forms)
@@ -241,9 +264,9 @@ bool secrets_redact_forms(const struct list *forms, char *bytes, size_t size)
     return true;
 }
 
-bool secrets_redact(char *bytes, size_t size)
+static bool redact_configured(char *bytes, size_t size)
 {
-    if (!secrets_found(bytes, size))
+    if (!secrets_found_configured(bytes, size))
         return false;
     char *original = xmemdup(bytes, size);
     pthread_rwlock_rdlock(&lock);
@@ -256,6 +279,17 @@ bool secrets_redact(char *bytes, size_t size)
     pthread_rwlock_unlock(&lock);
     free(original);
     return true;
+}
+
+/* A job's own secrets come second. Otherwise a user could choose one that overlaps a configured
+ * secret, and learn from the asterisks whether that guess was right. */
+bool secrets_redact(char *bytes, size_t size)
+{
+    struct list own = forms_of_current_job();
+    bool found = redact_configured(bytes, size);
+    found |= secrets_redact_forms(&own, bytes, size);
+    list_release(&own);
+    return found;
 }
 
 static bool has_known_form(const char *bytes, size_t size)
@@ -273,12 +307,20 @@ static bool has_known_form(const char *bytes, size_t size)
 
 /* The lock is released between steps. A writer that waits for it blocks every new reader, and the
  * event loop is one. */
-bool secrets_found(const char *bytes, size_t size)
+bool secrets_found_configured(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += SEARCH_STEP)
-        if (has_known_form(bytes + at, MIN(size - at, SEARCH_STEP + secrets_max_length())))
+        if (has_known_form(bytes + at, MIN(size - at, SEARCH_STEP + longest_form)))
             return true;
     return false;
+}
+
+bool secrets_found(const char *bytes, size_t size)
+{
+    struct list own = forms_of_current_job();
+    bool found = has_form(&own, bytes, size) || secrets_found_configured(bytes, size);
+    list_release(&own);
+    return found;
 }
 
 /* A viewer can tell whether text is held back. If all of it were compared, a job could guess a
@@ -304,7 +346,9 @@ static size_t longest_start(const struct list *forms, const char *bytes, size_t 
 
 size_t secrets_possible_start(const char *bytes, size_t size)
 {
-    size_t found = 0;
+    struct list own = forms_of_current_job();
+    size_t found = longest_start(&own, bytes, size, 0);
+    list_release(&own);
     pthread_rwlock_rdlock(&lock);
     MAP_EACH(item, &sources) {
         const struct source *source = item->value;
@@ -318,7 +362,10 @@ size_t secrets_possible_start(const char *bytes, size_t size)
 
 size_t secrets_max_length(void)
 {
-    return longest_form;
+    struct list own = forms_of_current_job();
+    size_t longest = longest_of(&own);
+    list_release(&own);
+    return MAX(longest, longest_form);
 }
 
 uint32_t secrets_fingerprint(void)

@@ -2,7 +2,9 @@
  *
  * A value is "known" once it has been read or remembered. It is recognised as plain text, inside
  * base64 (as in basic authentication), percent-encoded and JSON-escaped. A dummy value (see
- * dummy_secret.h) never becomes known. */
+ * dummy_secret.h) never becomes known.
+ *
+ * The functions that search text also look for the current job's own secrets (job_secrets.h). */
 #pragma once
 #include "config/config.h"
 
@@ -27,13 +29,18 @@ void secrets_learn(const struct config *config);
 /* Overwrites each known value with asterisks. Returns true if there was one. */
 bool secrets_redact(char *bytes, size_t size);
 bool secrets_found(const char *bytes, size_t size);
+/* Leaves out the current job's own secrets, for a result that jobs share. */
+bool secrets_found_configured(const char *bytes, size_t size);
 /* Returns how many bytes at the end may be the start of a known value. */
 size_t secrets_possible_start(const char *bytes, size_t size);
 /* No text that secrets_found looks for is longer. A search in pieces must overlap by this much. */
 size_t secrets_max_length(void);
-/* Changes whenever the set of known values does, so that results of secrets_found can be cached. */
+/* Changes whenever the set of known values does, so that results of secrets_found_configured can be
+ * cached. */
 uint32_t secrets_fingerprint(void);
 
+/* Adds the forms in which this value is recognised. */
+void secrets_add_forms(struct list *forms, const char *value);
 /* Adds every form of every known value. */
 void secrets_list_forms(struct list *forms);
 /* Adds every form of the values that this one entry has had. */

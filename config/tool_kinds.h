@@ -14,6 +14,7 @@
     X(process, true)                                                                               \
     X(plan, false)                                                                                 \
     X(recall, false)                                                                               \
+    X(web_fetch, false)                                                                            \
     X(task, true)                                                                                  \
     X(command, true)                                                                               \
     X(http, false)                                                                                 \

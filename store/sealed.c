@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
+#include "store/audit.h"
 
 #define VERSION "aes1:"
 #define NONCE_BYTES 12
@@ -18,7 +19,7 @@
 #define MIN_KEY_TEXT 32
 #define KEY_REMEDY                                                                                 \
     "The operator can restore " SEALED_KEY_FILE " in the state folder, or give every server the "  \
-    "same \"encryption_key\"."
+    "same \"encryption_key\". If it is lost, see `reins store forget-key`."
 
 /* The draft's lock makes processes that start together agree on one key. */
 static int make_key_file(const char *path, struct error *err)
@@ -107,9 +108,58 @@ static bool run_cipher(const struct encryption_key *key, bool encrypts, const ch
     return ok;
 }
 
+static void read_id(void *id, const struct value *row)
+{
+    string_set(id, row[0].bytes);
+}
+
+/* Sets *id to that of the store's key. If it has none yet, `offered` becomes it unless NULL. */
+static int find_key_id(struct store *store, const char *offered, char **id, struct error *err)
+{
+    struct connection *connection =
+        database_begin(store->database, offered ? ACCESS_SYNCED : ACCESS_READ, err);
+    if (offered)
+        database_send(connection,
+                      "INSERT INTO encryption_key VALUES ('current', $1) ON CONFLICT DO NOTHING",
+                      VALUES(TEXT(offered)));
+    database_run(connection, "SELECT id FROM encryption_key", NULL, read_id, (void *)id);
+    return database_end(connection);
+}
+
+static void refuse_key(const struct encryption_key *key, const char *id, struct error *err)
+{
+    error_fill(err, ERR_UNAVAILABLE, KEY_REMEDY,
+               "stored secrets were encrypted with the key %.16s, and this server has the key %s",
+               id, key->id);
+}
+
+/* A server with another key must not add secrets that the other servers cannot read. */
+static const struct encryption_key *key_for_sealing(struct store *store, struct error *err)
+{
+    char *id = NULL;
+    const struct encryption_key *key =
+        find_key_id(store, NULL, &id, err) == 0 ? load_key(store, !id, err) : NULL;
+    if (key && !id && find_key_id(store, key->id, &id, err) < 0)
+        key = NULL;
+    if (key && !streq(id, key->id)) {
+        refuse_key(key, or_empty(id), err);
+        key = NULL;
+    }
+    free(id);
+    return key;
+}
+
+int sealed_forget_key(struct store *store, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    database_send(writing, "DELETE FROM encryption_key", NULL);
+    audit_write(store, writing, NULL, NULL, "key_forget", NULL);
+    return database_end(writing);
+}
+
 char *sealed_make(struct store *store, const char *context, const char *secret, struct error *err)
 {
-    const struct encryption_key *key = load_key(store, true, err);
+    const struct encryption_key *key = key_for_sealing(store, err);
     if (!key)
         return NULL;
     struct buf sealed = {0};
@@ -148,10 +198,7 @@ char *sealed_open(struct store *store, const char *context, const char *sealed, 
     const char *id = starts_with(sealed, VERSION) ? sealed + strlen(VERSION) : "";
     const char *colon = strchr(id, ':');
     if (colon && !starts_with(id, key->id)) {
-        error_fill(err, ERR_UNAVAILABLE, KEY_REMEDY,
-                   "a stored secret was encrypted with the key %.16s, and this server has the "
-                   "key %s",
-                   id, key->id);
+        refuse_key(key, id, err);
         return NULL;
     }
     if (colon)

@@ -3,7 +3,7 @@
  * The key is never in the database. It comes from the config's "encryption_key", or else from a
  * private file in the state folder, which is made when the first secret is sealed.
  *
- * Both functions block and are thread-safe. Call them outside a transaction. The caller frees what
+ * The functions block and are thread-safe. Call them outside a transaction. The caller frees what
  * they return. */
 #pragma once
 #include "store/store.h"
@@ -16,3 +16,6 @@ char *sealed_make(struct store *store, const char *context, const char *secret, 
 /* Fails with ERR_UNAVAILABLE if this process lacks the key that sealed the text, and with
  * ERR_FAILED if the text or the context has changed. */
 char *sealed_open(struct store *store, const char *context, const char *sealed, struct error *err);
+/* The store remembers which key it has used, and refuses to seal with another. After this it takes
+ * the next one that it is offered. */
+int sealed_forget_key(struct store *store, struct error *err);

@@ -165,6 +165,9 @@ int users_remove(struct store *store, const char *user, char **now_called, struc
         "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
+        ("DELETE FROM objects WHERE type IN ('vault', 'vault_credential') AND owner = $1 ||"
+         " (SELECT CASE count(*) WHEN 0 THEN '' ELSE ':' || (count(*) + 1) END FROM removed_users"
+         " WHERE called = $1)"),
         ("INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", '' FROM jobs"
          " WHERE " UNFINISHED_OF_USER),
         ("UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER),

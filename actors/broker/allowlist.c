@@ -84,11 +84,23 @@ static void name_missing_rule(struct error *err, bool in_setup, const char *host
                  rule.text, in_setup ? "setup_network" : "network", rule.text);
 }
 
+/* The operator's setup is not bound by a user's environment. */
+static int check_environment(const cJSON *settings, bool in_setup, const struct target *target,
+                             struct error *err)
+{
+    const cJSON *only = json_get(settings, "only_hosts");
+    if (!only || in_setup || rules_match(only, target->host, target->port, false))
+        return 0;
+    return error_set(err, ERR_DENIED, "Its owner can add the host to \"allowed_hosts\".",
+                     "the environment does not allow %s",
+                     target_text(target->host, target->port).text);
+}
+
 int allowlist_check_name(const cJSON *settings, bool in_setup, const struct target *target,
                          struct error *err)
 {
     if (is_allowed(settings, in_setup, target->host, target->port, false))
-        return 0;
+        return check_environment(settings, in_setup, target, err);
     error_fill(
         err, ERR_DENIED, NULL, "no rule allows %s%s", target_text(target->host, target->port).text,
         is_allowed(settings, true, target->host, target->port, false) ? " once setup is over" : "");
@@ -108,10 +120,23 @@ int allowlist_check_address(const cJSON *settings, bool in_setup, const struct t
     return -1;
 }
 
+/* A user's credential is for every port of its hosts, but reading these ports' traffic as HTTP
+ * would break ssh, mail, databases and git. */
+static bool has_other_protocol(int port)
+{
+    static const int ports[] = {22, 25, 465, 587, 993, 3306, 5432, 6379, 9418, 27017};
+    for (size_t i = 0; i < COUNT(ports); i++)
+        if (port == ports[i])
+            return true;
+    return false;
+}
+
 bool allowlist_secret_is_for(const cJSON *secret, const struct target *target, bool without_tls)
 {
     const cJSON *item;
     struct host_rule rule;
+    if (json_get(secret, "stored") && has_other_protocol(target->port))
+        return false;
     cJSON_ArrayForEach(item, json_get(secret, "hosts"))
         if (host_rule_parse(item->valuestring, &rule) &&
             host_rule_matches(&rule, target->host, target->port) && (rule.is_plain || !without_tls))

@@ -18,7 +18,8 @@ char *broker_certificates(const char *state, const cJSON *settings, struct error
 {
     struct buf pem = {0};
     const char *ca = json_string(settings, "ca", NULL);
-    if ((!json_get(settings, "granted") || ca_add_own(state, &pem, err) == 0) &&
+    bool has_secrets = json_get(settings, "granted") || json_get(settings, "credentials");
+    if ((!has_secrets || ca_add_own(state, &pem, err) == 0) &&
         (!ca || ca_add_file(ca, &pem, err) == 0))
         return buf_detach(&pem);
     buf_release(&pem);
@@ -103,6 +104,11 @@ void broker_set_setup(struct broker *broker, bool in_setup)
     if (broker->access->in_setup != in_setup)
         stop_connections(broker);
     broker->access->in_setup = in_setup;
+}
+
+void broker_set_preparing(struct broker *broker, bool is_preparing)
+{
+    broker->access->is_preparing = is_preparing;
 }
 
 void broker_take_refusals(struct broker *broker, struct list *refusals)

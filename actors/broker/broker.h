@@ -22,6 +22,8 @@ void broker_start(struct broker *broker, struct vm_access *access, struct guest_
 bool broker_handle_frame(struct broker *broker, struct actor *parent, struct frame *frame);
 /* Switches between the rules for setup and for the job. A switch closes all open connections. */
 void broker_set_setup(struct broker *broker, bool in_setup);
+/* The credentials of the job's owner are refused while the VM is being prepared. */
+void broker_set_preparing(struct broker *broker, bool is_preparing);
 /* Moves the messages about requests refused since the last call to `refusals`. */
 void broker_take_refusals(struct broker *broker, struct list *refusals);
 /* Call this before the connection to the guest is closed. */

@@ -5,6 +5,7 @@
 #include "actors/broker/ca.h"
 #include "base/log.h"
 #include "config/secret_cache.h"
+#include "store/vaults.h"
 
 #define MAX_ADDRESSES 8
 
@@ -12,6 +13,7 @@ static void release(void *body)
 {
     struct connect_setup *setup = body;
     cJSON_Delete(setup->settings);
+    free(setup->job);
     list_release(&setup->secrets);
     list_release(&setup->addresses);
     upstream_release(&setup->proxy);
@@ -95,18 +97,61 @@ static int resolve(struct connect_setup *setup, struct error *err)
 }
 
 /* The error for the VM leaves out the cause, which may quote the output of a secret's command. */
+static char *fetch_configured(const cJSON *entry, const atomic_bool *cancelled, struct error *err)
+{
+    char *value = secrets_fetch(entry, cancelled, err);
+    if (value)
+        return value;
+    log_warn("the broker cannot fetch the secret \"%s\"; `reins check` shows why", entry->string);
+    error_fill(err, ERR_UNAVAILABLE, "The operator can see why with `reins check`.",
+               "the secret \"%s\" is unavailable", entry->string);
+    return NULL;
+}
+
+/* A credential's owner may have narrowed its use since the job read it. */
+static int check_still_allowed(const struct connect_setup *setup, const cJSON *entry,
+                               const struct object *object, struct error *err)
+{
+    if (!streq(object->type, CREDENTIAL_TYPE) || object->archived)
+        return 0;
+    cJSON *now = credential_broker_entry(object);
+    bool is_allowed = allowlist_secret_is_for(now, &setup->target, false) &&
+                      json_bool(now, "in_headers", false) >= json_bool(entry, "in_headers", true) &&
+                      json_bool(now, "in_body", false) >= json_bool(entry, "in_body", false);
+    cJSON_Delete(now);
+    if (is_allowed)
+        return 0;
+    return error_set(err, ERR_DENIED, "Its new settings apply from the next message.",
+                     "its owner has restricted it");
+}
+
+static char *fetch_stored(const struct connect_setup *setup, const cJSON *entry, struct error *err)
+{
+    const cJSON *reference = json_get(entry, "stored");
+    struct object object = {0};
+    char *value = NULL;
+    if (stored_secret_find(setup->store, reference, &object, err) == 0 &&
+        check_still_allowed(setup, entry, &object, err) == 0)
+        value = stored_secret_get(setup->store, &object, json_string(reference, "secret", ""),
+                                  setup->job, err);
+    object_release(&object);
+    if (!value && err->kind == ERR_NOT_FOUND)
+        error_fill(err, ERR_DENIED, NULL, "its owner has withdrawn it");
+    if (!value)
+        error_context(err, "the credential in $%s", json_string(entry, "as", entry->string));
+    return value;
+}
+
 static int fetch_secrets(struct connect_setup *setup, const atomic_bool *cancelled,
                          struct error *err)
 {
     for (size_t i = 0; i < setup->secrets.count; i++) {
-        const char *name = setup->secrets.items[i];
-        char *value =
-            secrets_fetch(json_get(json_get(setup->settings, "granted"), name), cancelled, err);
-        if (!value) {
-            log_warn("the broker cannot fetch the secret \"%s\"; `reins check` shows why", name);
-            return error_set(err, ERR_UNAVAILABLE, "The operator can see why with `reins check`.",
-                             "the secret \"%s\" is unavailable", name);
-        }
+        const cJSON *entry =
+            json_get(json_get(setup->settings, "granted"), setup->secrets.items[i]);
+        char *value = json_get(entry, "stored") ? fetch_stored(setup, entry, err)
+                                                : fetch_configured(entry, cancelled, err);
+        if (!value)
+            return -1;
         list_take(&setup->values, value);
     }
     return 0;
@@ -119,7 +164,7 @@ int connect_setup_run(void *body, const atomic_bool *cancelled, struct error *er
     if (setup->needs_dns && resolve(setup, err) < 0)
         return -1;
     if (setup->needs_client_tls) {
-        setup->client_tls = ca_server_session(setup->state, host, err);
+        setup->client_tls = ca_server_session(setup->store->folder, host, err);
         if (!setup->client_tls)
             return -1;
     }

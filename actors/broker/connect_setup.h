@@ -5,10 +5,12 @@
 
 #include "actors/broker/upstream.h"
 #include "actors/runtime/actor.h"
+#include "store/store.h"
 
 struct connect_setup {
     cJSON *settings;
-    const char *state; /* the state folder */
+    struct store *store;
+    char *job;
     bool in_setup;
     struct target target;
     bool needs_dns, needs_client_tls, needs_server_tls;

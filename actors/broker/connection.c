@@ -106,6 +106,30 @@ static bool needs_sniffing(const struct proxy_connection *c)
            (target->port == 80 || vm_access_intercepts(c->access, target));
 }
 
+/* The client may wait for the server's leave to send the body, and no server is connected yet. */
+static bool await_body(struct proxy_connection *c)
+{
+    if (http_reader_header(&c->request.reader, "Expect"))
+        buf_puts(&c->client.out, "HTTP/1.1 100 Continue\r\n\r\n");
+    c->phase = CONNECTION_READING_BODY;
+    return true;
+}
+
+static bool read_body(struct proxy_connection *c)
+{
+    struct error err;
+    bool has_input = c->client.in.size;
+    if (http_reader_feed(&c->request.reader, &c->client.in, &c->body, &err) < 0)
+        return connection_refuse(c, &err);
+    if (c->body.size > MAX_SEARCHED_BODY)
+        return connection_prepare(c);
+    if (c->request.reader.stage != READING_DONE)
+        return has_input || (c->client.has_ended && connection_close(c));
+    if (proxy_request_check_body(&c->request, c->access, &c->body, &err) < 0)
+        return connection_refuse(c, &err);
+    return connection_prepare(c);
+}
+
 static bool read_request(struct proxy_connection *c)
 {
     struct error err;
@@ -121,6 +145,8 @@ static bool read_request(struct proxy_connection *c)
     if (proxy_request_check(&c->request, c->access, tunnel, &err) < 0 ||
         (connection_is_connect(c) && finish_connect(c, &err) < 0))
         return connection_refuse(c, &err);
+    if (!connection_is_connect(c) && proxy_request_needs_body(&c->request, c->access))
+        return await_body(c);
     if (!needs_sniffing(c))
         return connection_prepare(c);
     c->phase = CONNECTION_SNIFFING;
@@ -166,6 +192,8 @@ static bool step(struct proxy_connection *c)
         return read_request(c);
     case CONNECTION_SNIFFING:
         return sniff(c);
+    case CONNECTION_READING_BODY:
+        return read_body(c);
     case CONNECTION_DIALLING:
         return connection_finish_dial(c);
     case CONNECTION_ASKING_PROXY:
@@ -223,8 +251,10 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
     (void)loop;
     (void)events;
     struct proxy_connection *c = io->data;
+    const char *previous = log_set_job(actor_job(&c->actor));
     if (!c->actor.stopped)
         advance(c);
+    log_set_job(previous);
 }
 
 static void on_prepared(void *self, struct message *reply)

@@ -30,7 +30,8 @@ static bool load_cached_secrets(struct proxy_connection *c)
 {
     const struct list *names = &c->request.secrets;
     for (size_t i = 0; i < names->count; i++) {
-        char *value = secrets_cached(json_get(vm_access_secrets(c->access), names->items[i]));
+        const cJSON *entry = json_get(vm_access_secrets(c->access), names->items[i]);
+        char *value = json_get(entry, "stored") ? NULL : secrets_cached(entry);
         if (!value)
             return false;
         list_take(&c->values, value);
@@ -48,7 +49,8 @@ bool connection_prepare(struct proxy_connection *c)
     struct connect_setup *connect_setup = NEW(struct connect_setup);
     *connect_setup = (struct connect_setup){
         .settings = cJSON_Duplicate(c->access->settings, true),
-        .state = c->access->store->folder,
+        .store = c->access->store,
+        .job = xstrdup(c->access->job),
         .in_setup = c->access->in_setup,
         .target = *target,
         .needs_dns = c->server.fd < 0,

@@ -38,8 +38,13 @@ bool connection_send_request(struct proxy_connection *c)
                                        &err) < 0 ||
         audit_request(c, &err) < 0)
         return connection_refuse(c, &err);
+    if (c->request.has_whole_body)
+        proxy_request_fill_body(&c->request, c->access, &c->values, &c->body);
     proxy_request_write_head(&c->request, c->access, &c->values,
                              c->request.target.is_tls ? NULL : proxy, &c->server.out);
+    if (c->body.size)
+        http_reader_write_body(&c->request.reader, c->body.data, c->body.size, &c->server.out);
+    buf_release(&c->body);
     list_release(&c->values);
     proxy_response_start(&c->response, &c->request, c->access);
     c->phase = CONNECTION_RELAYING;

@@ -9,6 +9,7 @@
 enum connection_phase {
     CONNECTION_LISTENING,    /* reading the head of the VM's next request */
     CONNECTION_SNIFFING,     /* waiting for the first byte of a direct connection */
+    CONNECTION_READING_BODY, /* reading a body that may have placeholders */
     CONNECTION_PREPARING,    /* a worker is running connect_setup_run */
     CONNECTION_DIALLING,     /* connecting to the server or the upstream proxy */
     CONNECTION_ASKING_PROXY, /* waiting for the upstream proxy's reply to a CONNECT */

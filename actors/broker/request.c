@@ -15,6 +15,7 @@ void proxy_request_release(struct proxy_request *request)
     buf_release(&request->path);
     list_release(&request->secrets);
     request->target = (struct target){0};
+    request->has_whole_body = false;
 }
 
 void proxy_request_start(struct proxy_request *request)
@@ -155,12 +156,35 @@ static int refuse_secret(const cJSON *secret, const char *key, const char *what,
     return -1;
 }
 
+static int use_secret(struct proxy_request *request, const struct vm_access *access,
+                      const cJSON *secret, struct error *err)
+{
+    bool is_stored = json_get(secret, "stored") != NULL;
+    if (is_stored && access->is_preparing)
+        return error_set(err, ERR_DENIED, NULL, "a user's credential cannot be used during setup");
+    if (!is_stored && !access->in_setup &&
+        allowlist_is_for_setup(access->settings, &request->target))
+        return error_set(err, ERR_DENIED, "The operator can name the host in the VM's \"network\".",
+                         "the secret \"%s\" is only for setup on this host", secret->string);
+    if (!is_method_allowed(secret, request))
+        return refuse_secret(secret, "methods", "this method", err);
+    if (!secret_allows_path(secret, request->path.data))
+        return refuse_secret(secret, "paths", "this path", err);
+    list_add_once(&request->secrets, secret->string);
+    return 0;
+}
+
+static bool goes_in_headers(const cJSON *secret)
+{
+    return json_bool(secret, "in_headers", true);
+}
+
 static int check_secret(struct proxy_request *request, const struct vm_access *access,
                         const cJSON *secret, struct error *err)
 {
     struct placeholder placeholder = vm_access_placeholder(access, secret->string);
     bool is_used = false;
-    for (size_t i = 0; i < request->reader.count; i++) {
+    for (size_t i = 0; goes_in_headers(secret) && i < request->reader.count; i++) {
         const struct header *header = &request->reader.headers[i];
         if (!has_placeholder(header, placeholder.text))
             continue;
@@ -168,17 +192,7 @@ static int check_secret(struct proxy_request *request, const struct vm_access *a
             return refuse_secret(secret, "headers", header->name.data, err);
         is_used = true;
     }
-    if (!is_used)
-        return 0;
-    if (!access->in_setup && allowlist_is_for_setup(access->settings, &request->target))
-        return error_set(err, ERR_DENIED, "The operator can name the host in the VM's \"network\".",
-                         "the secret \"%s\" is only for setup on this host", secret->string);
-    if (!is_method_allowed(secret, request))
-        return refuse_secret(secret, "methods", "this method", err);
-    if (!secret_allows_path(secret, request->path.data))
-        return refuse_secret(secret, "paths", "this path", err);
-    list_add(&request->secrets, secret->string);
-    return 0;
+    return is_used ? use_secret(request, access, secret, err) : 0;
 }
 
 int proxy_request_check(struct proxy_request *request, const struct vm_access *access,
@@ -200,6 +214,39 @@ int proxy_request_check(struct proxy_request *request, const struct vm_access *a
     return 0;
 }
 
+static bool goes_in_body(const cJSON *secret, const struct proxy_request *request)
+{
+    return json_bool(secret, "in_body", false) &&
+           allowlist_secret_is_for(secret, &request->target, false);
+}
+
+bool proxy_request_needs_body(const struct proxy_request *request, const struct vm_access *access)
+{
+    const struct http_reader *reader = &request->reader;
+    const cJSON *secret;
+    bool may_fit = reader->is_chunked ||
+                   (reader->has_length && reader->length && reader->length <= MAX_SEARCHED_BODY);
+    cJSON_ArrayForEach(secret, vm_access_secrets(access))
+        if (may_fit && goes_in_body(secret, request))
+            return true;
+    return false;
+}
+
+int proxy_request_check_body(struct proxy_request *request, const struct vm_access *access,
+                             const struct buf *body, struct error *err)
+{
+    const cJSON *secret;
+    request->has_whole_body = true;
+    cJSON_ArrayForEach(secret, vm_access_secrets(access)) {
+        struct placeholder placeholder = vm_access_placeholder(access, secret->string);
+        if (goes_in_body(secret, request) &&
+            memmem(buf_text(body), body->size, placeholder.text, strlen(placeholder.text)) &&
+            use_secret(request, access, secret, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int proxy_request_check_encryption(const struct proxy_request *request,
                                    const struct vm_access *access, const char *address,
                                    struct error *err)
@@ -211,42 +258,69 @@ int proxy_request_check_encryption(const struct proxy_request *request,
             continue;
         error_fill(err, ERR_DENIED, NULL, "the secret \"%s\" would cross the network unencrypted",
                    secret->string);
-        error_remedy(err, "Use https, or the operator can add \"http://%s\" to its \"hosts\".",
-                     target_text(target->host, target->port).text);
+        if (json_get(secret, "stored"))
+            error_remedy(err, "Use https.");
+        else
+            error_remedy(err, "Use https, or the operator can add \"http://%s\" to its \"hosts\".",
+                         target_text(target->host, target->port).text);
         return -1;
     }
     return 0;
 }
 
-/* Takes ownership of `text`. */
-static char *replace(char *text, const char *placeholder, const char *value)
+/* Stops once the text is large, since each short placeholder may become a long value. */
+static void replace(struct buf *text, const char *placeholder, const char *value)
 {
     struct buf out = {0};
-    const char *rest = text;
-    for (const char *at; (at = strstr(rest, placeholder)); rest = at + strlen(placeholder)) {
+    const char *rest = buf_text(text), *end = rest + text->size;
+    size_t size = strlen(placeholder);
+    for (const char *at; out.size + (size_t)(end - rest) < 2 * MAX_SEARCHED_BODY &&
+                         (at = memmem(rest, (size_t)(end - rest), placeholder, size));
+         rest = at + size) {
         buf_add(&out, rest, (size_t)(at - rest));
         buf_puts(&out, value);
     }
-    buf_puts(&out, rest);
-    free(text);
-    return buf_detach(&out);
+    buf_add(&out, rest, (size_t)(end - rest));
+    buf_release(text);
+    *text = out;
+}
+
+/* It goes backwards, so that the operator's secrets are replaced first. A user's value could
+ * contain the placeholder of one, and so carry it into a header that it is not for. */
+static void replace_all(const struct proxy_request *request, const struct vm_access *access,
+                        const struct list *values, bool is_body, struct buf *text)
+{
+    for (size_t i = values->count; i--;) {
+        const cJSON *secret = json_get(vm_access_secrets(access), request->secrets.items[i]);
+        if (is_body ? goes_in_body(secret, request) : goes_in_headers(secret))
+            replace(text, vm_access_placeholder(access, secret->string).text, values->items[i]);
+    }
+}
+
+void proxy_request_fill_body(struct proxy_request *request, const struct vm_access *access,
+                             const struct list *values, struct buf *body)
+{
+    replace_all(request, access, values, true, body);
+    request->reader.is_chunked = false;
+    request->reader.has_length = true;
+    request->reader.length = body->size;
 }
 
 static void write_value(const struct proxy_request *request, const struct vm_access *access,
                         const struct list *values, const char *value, struct buf *out)
 {
-    char *plain = decode_basic(value), *text = xstrdup(plain ? plain : value);
-    for (size_t i = 0; i < values->count; i++)
-        text = replace(text, vm_access_placeholder(access, request->secrets.items[i]).text,
-                       values->items[i]);
-    if (plain && !streq(plain, text)) {
+    struct buf text = {0};
+    char *plain = decode_basic(value);
+    buf_puts(&text, plain ? plain : value);
+    replace_all(request, access, values, false, &text);
+    if (plain && !streq(plain, buf_text(&text))) {
         buf_puts(out, BASIC);
-        base64_encode(out, text, strlen(text));
+        base64_encode(out, buf_text(&text), text.size);
     } else {
-        buf_puts(out, plain ? value : text);
+        buf_puts(out, plain ? value : buf_text(&text));
     }
     free(plain);
-    free(text);
+    buf_release(&text);
 }
 
 void proxy_request_write_head(const struct proxy_request *request, const struct vm_access *access,
@@ -266,6 +340,7 @@ void proxy_request_write_head(const struct proxy_request *request, const struct 
     for (size_t i = 0; i < reader->count; i++) {
         const struct header *header = &reader->headers[i];
         if (header_is_hop_by_hop(header) ||
+            (request->has_whole_body && header_is(header, "Expect")) ||
             (is_intercepted && header_is(header, "Accept-Encoding")))
             continue;
         buf_printf(out, "%s: ", header->name.data);

@@ -5,11 +5,15 @@
 #include "actors/broker/upstream.h"
 #include "actors/broker/vm_access.h"
 
+/* A larger body is forwarded as it is, with any placeholder in it. */
+#define MAX_SEARCHED_BODY MIB
+
 struct proxy_request {
     struct http_reader reader;
     struct target target;
     struct buf path;     /* including the query */
     struct list secrets; /* the names of the secrets whose placeholders it contains */
+    bool has_whole_body; /* the body was read before the request was sent, to search it */
 };
 
 /* Prepares for a request, also after an earlier one. */
@@ -27,6 +31,14 @@ bool proxy_request_has_password(const struct proxy_request *request,
  * or NULL. Fails with ERR_USAGE if the request is malformed, or ERR_DENIED if it is not allowed. */
 int proxy_request_check(struct proxy_request *request, const struct vm_access *access,
                         const struct target *tunnel, struct error *err);
+/* Whether a secret that may go into the body is meant for the request's target. */
+bool proxy_request_needs_body(const struct proxy_request *request, const struct vm_access *access);
+/* Adds the secrets whose placeholders are in the whole body. */
+int proxy_request_check_body(struct proxy_request *request, const struct vm_access *access,
+                             const struct buf *body, struct error *err);
+/* Replaces those placeholders. Call this before the head is written, which has the body's size. */
+void proxy_request_fill_body(struct proxy_request *request, const struct vm_access *access,
+                             const struct list *values, struct buf *body);
 /* Fails if the request would send a secret unencrypted to `address`, and no rule allows that. */
 int proxy_request_check_encryption(const struct proxy_request *request,
                                    const struct vm_access *access, const char *address,

@@ -2,13 +2,16 @@
 
 #include <strings.h>
 
+#include "config/job_secrets.h"
 #include "config/secret_cache.h"
 
 void proxy_response_release(struct proxy_response *response)
 {
     http_reader_release(&response->reader);
-    list_release(&response->forms);
-    buf_release(&response->held);
+    list_release(&response->configured.forms);
+    buf_release(&response->configured.held);
+    list_release(&response->stored.forms);
+    buf_release(&response->stored.held);
     *response = (struct proxy_response){0};
 }
 
@@ -23,9 +26,15 @@ void proxy_response_start(struct proxy_response *response, const struct proxy_re
     response->reader.answers_head = request->reader.parser.method == HTTP_HEAD;
     response->carries_secret = request->secrets.count;
     response->closes = !request->reader.keeps_alive || !request->reader.parser.http_minor;
-    cJSON_ArrayForEach(secret, vm_access_secrets(access))
-        if (allowlist_secret_is_for(secret, &request->target, false))
-            secrets_forms_of(secret, &response->forms);
+    cJSON_ArrayForEach(secret, vm_access_secrets(access)) {
+        const char *id = json_string(json_get(secret, "stored"), "id", NULL);
+        if (!allowlist_secret_is_for(secret, &request->target, false))
+            continue;
+        if (id)
+            job_secrets_list_forms(access->job, id, &response->stored.forms);
+        else
+            secrets_forms_of(secret, &response->configured.forms);
+    }
 }
 
 static bool is_compressed(const struct http_reader *reader)
@@ -56,7 +65,8 @@ static int write_head(struct proxy_response *response, struct buf *out, struct e
         if (!header_is_hop_by_hop(&reader->headers[i]))
             buf_printf(out, "%s: %s\r\n", reader->headers[i].name.data,
                        buf_text(&reader->headers[i].value));
-    secrets_redact_forms(&response->forms, out->data + start, out->size - start);
+    secrets_redact_forms(&response->configured.forms, out->data + start, out->size - start);
+    secrets_redact_forms(&response->stored.forms, out->data + start, out->size - start);
     response->has_begun = status >= 200;
     response->closes |= response->has_begun && !reader->keeps_alive;
     http_reader_write_framing(reader, response->has_begun && response->closes, out);
@@ -75,13 +85,25 @@ static size_t possible_secret_suffix(const struct list *forms, const struct buf 
     return longest;
 }
 
+/* Redacts the held bytes, and returns how many of them can be passed on. */
+static size_t apply_filter(struct response_filter *filter, bool is_done)
+{
+    struct buf *held = &filter->held;
+    secrets_redact_forms(&filter->forms, held->data, held->size);
+    return held->size - (is_done ? 0 : possible_secret_suffix(&filter->forms, held));
+}
+
 static void write_body(struct proxy_response *response, struct buf *out)
 {
-    struct buf *held = &response->held;
-    secrets_redact_forms(&response->forms, held->data, held->size);
-    size_t size = held->size;
-    if (response->reader.stage != READING_DONE)
-        size -= possible_secret_suffix(&response->forms, held);
+    bool is_done = response->reader.stage == READING_DONE;
+    struct buf *held = &response->configured.held;
+    size_t size = apply_filter(&response->configured, is_done);
+    if (response->stored.forms.count) {
+        buf_add(&response->stored.held, buf_text(held), size);
+        buf_drop_front(held, size);
+        held = &response->stored.held;
+        size = apply_filter(&response->stored, is_done);
+    }
     http_reader_write_body(&response->reader, buf_text(held), size, out);
     buf_drop_front(held, size);
 }
@@ -92,7 +114,7 @@ int proxy_response_forward(struct proxy_response *response, struct buf *in, bool
     struct http_reader *reader = &response->reader;
     while (in->size && reader->stage != READING_DONE) {
         bool in_head = reader->stage == READING_HEAD;
-        if (http_reader_feed(reader, in, &response->held, err) < 0)
+        if (http_reader_feed(reader, in, &response->configured.held, err) < 0)
             return error_set(err, ERR_FAILED, NULL, "the server's reply is not valid HTTP/1");
         if (in_head && reader->stage != READING_HEAD && write_head(response, out, err) < 0)
             return -1;

@@ -3,10 +3,16 @@
 #pragma once
 #include "actors/broker/request.h"
 
+struct response_filter {
+    struct list forms; /* the secrets to redact, in each of their encodings */
+    struct buf held;   /* the end of the body so far, if it may be the start of a secret */
+};
+
 struct proxy_response {
     struct http_reader reader;
-    struct list forms;   /* the secrets to redact, in each of their encodings */
-    struct buf held;     /* the end of the body so far, if it may be the start of a secret */
+    /* A user's values are searched for only in what has passed the operator's filter, so that they
+     * cannot be chosen to overlap the operator's secrets. */
+    struct response_filter configured, stored;
     bool carries_secret; /* the request contained a secret */
     bool closes;         /* the connection ends after this response */
     bool has_begun;      /* the final head has been forwarded */

@@ -16,6 +16,12 @@ struct vm_access *vm_access_new(struct store *store, const cJSON *settings, cons
                                  .settings = cJSON_Duplicate(settings, true),
                                  .job = xstrdup(job),
                                  .proxy_password = xstrdup(proxy_password)};
+    /* The operator's come last, so that they win if two have the same variable. */
+    cJSON *all = cJSON_DetachItemFromObjectCaseSensitive(access->settings, "credentials");
+    if (all) {
+        json_merge(all, json_get(settings, "granted"));
+        json_set(access->settings, "granted", all);
+    }
     return access;
 }
 

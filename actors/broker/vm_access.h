@@ -1,5 +1,10 @@
 /* What one VM may reach, and the placeholders that stand for its secrets. The VM's connections
- * share it by reference count, on the event loop's thread only. */
+ * share it by reference count, on the event loop's thread only.
+ *
+ * The VM's settings have the operator's secrets in "granted", and those of the job's owner in
+ * "credentials". Both are objects of entries like those of the config's "secrets". In place of a
+ * source, an owner's entry has "stored": a reference from store/stored_secret.h, which is read for
+ * each request. It may also set "in_body", or turn off "in_headers". */
 #pragma once
 #include "actors/broker/allowlist.h"
 #include "base/hash.h"
@@ -10,10 +15,11 @@
 struct vm_access {
     int references;
     struct store *store;
-    cJSON *settings; /* the VM's settings, where "granted" has each secret's entry by name */
+    cJSON *settings; /* the VM's settings, with its "credentials" added to "granted" */
     char *job;
     char *proxy_password; /* the proxy's password, new for each job on each VM */
     bool in_setup;        /* the rules for setup apply */
+    bool is_preparing;    /* what the VM does now may be cached for other users' jobs */
     struct list refusals; /* messages not yet reported in a command's result */
 };
 

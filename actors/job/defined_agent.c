@@ -18,9 +18,14 @@ void defined_agent_note_request(struct job *job)
         job_record(job, EVENT_REQUEST, cJSON_CreateObject());
 }
 
+static bool must_reload(const struct job *job)
+{
+    return job->state.has_new_definition || job->prepare.is_prompt_outdated;
+}
+
 void defined_agent_before_commit(struct job *job)
 {
-    if (!defined_agent_is_set(job) || job->state.has_new_definition)
+    if (!defined_agent_is_set(job) || must_reload(job))
         return;
     struct job_facts facts = job_gather_facts(job);
     facts.has_uncommitted = false;
@@ -76,8 +81,9 @@ void defined_agent_describe_end(const struct job *job, cJSON *end)
 bool defined_agent_reload(struct job *job)
 {
     struct error err;
-    if (!job->state.has_new_definition)
+    if (!must_reload(job))
         return false;
+    job->prepare.is_prompt_outdated = false;
     cJSON *event = cJSON_CreateObject();
     json_set_bool(event, "reloaded", true);
     job_record(job, EVENT_SETTINGS, event);

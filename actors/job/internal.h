@@ -22,6 +22,7 @@
 #include "actors/job/subagents/subagents.h"
 #include "actors/job/trial/grading.h"
 #include "actors/job/turn/turn.h"
+#include "actors/job/vault_access.h"
 #include "actors/job/vms/check.h"
 #include "actors/job/vms/vm_upkeep.h"
 #include "actors/job/vms/vms.h"
@@ -54,6 +55,7 @@ struct job {
     struct job_approval approval;
     struct tool_calls calls;
     struct tool_servers servers;
+    struct vault_access vaults;
     struct vm_file_calls file_calls;
     struct background_exits exits;
     struct job_subagents subagents;

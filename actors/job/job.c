@@ -240,6 +240,7 @@ static void release(void *self)
     live_release(job);
     tool_calls_release(&job->calls);
     tool_servers_release(&job->servers);
+    vault_access_release(&job->vaults);
     vm_file_calls_release(&job->file_calls);
     background_exits_release(&job->exits);
     subagents_release(&job->subagents);

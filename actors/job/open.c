@@ -18,8 +18,9 @@ struct open_work {
     bool creates;
     /* Set only for a subagent, whose owner's rights have not been checked yet. */
     const struct config *config;
-    struct job_spec *spec;
+    struct job_spec *spec; /* also set for a new job with a definition */
     /* Results. */
+    struct vault_access vaults;
     bool is_locked;
     char *refusal; /* why the owner may not run this subagent, or NULL */
     struct position position;
@@ -37,6 +38,7 @@ static void release_work(void *body)
     free(work->key);
     free(work->refusal);
     job_spec_free(work->spec);
+    vault_access_release(&work->vaults);
     state_release(&work->state);
     cJSON_Delete(work->inbox);
     record_list_release(&work->vm_records);
@@ -63,6 +65,13 @@ static int check_rights(struct open_work *work, const struct job_spec *spec, str
     return 0;
 }
 
+static int read_rights(struct open_work *work, const struct job_spec *spec, struct error *err)
+{
+    if (check_rights(work, spec, err) < 0)
+        return -1;
+    return vault_access_read(&work->vaults, work->store, work->key, spec, err);
+}
+
 static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct open_work *work = body;
@@ -75,14 +84,14 @@ static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
     if (store_claim(store, work->key, work->creates, &work->position, err) < 0)
         return -1;
     if (!work->position.seq)
-        return check_rights(work, work->spec, err);
+        return read_rights(work, work->spec, err);
     if (state_load(&work->state, store, work->key, err) < 0 ||
         store_inbox_list(store, work->key, work->inbox, err) < 0 ||
         vm_op_recover(store, work->key, state_has_ended(&work->state), &work->vm_records, cancelled,
                       err) < 0)
         return -1;
     saved_sandboxes_find(store, &work->state, &work->saved_states);
-    return check_rights(work, &work->state.spec, err);
+    return read_rights(work, &work->state.spec, err);
 }
 
 void open_on_run(void *self, struct message *request)
@@ -97,10 +106,10 @@ void open_on_run(void *self, struct message *request)
                                .key = xstrdup(job->request->key),
                                .creates = job->request->spec && !job->request->options.must_exist,
                                .inbox = cJSON_CreateArray()};
-    if (job->request->handoff) {
+    if (job->request->handoff)
         work->config = job->services->config;
+    if (job->request->handoff || (job->request->spec && job->request->spec->definition))
         work->spec = job_spec_duplicate(job->request->spec);
-    }
     job->open.request = actor_work(&job->actor, LANE_SLOW, &open_topic, work, read_job);
 }
 
@@ -120,6 +129,10 @@ int open_load_agent(struct job *job, struct error *err)
 {
     agent_config_release(&job->agent);
     int result = agent_config_resolve(&job->agent, job->services->config, &job->state.spec, err);
+    if (result == 0 && vault_access_apply(job, err) < 0) {
+        agent_config_release(&job->agent);
+        result = -1;
+    }
     tool_servers_load(job);
     client_calls_load_tools(job);
     tool_calls_load(job);
@@ -233,6 +246,9 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     bool was_killed = state_has_started(&job->state) && job->state.status == JOB_RUNNING &&
                       job->log.position.epoch > 1;
     job->request->did_work = true;
+    job->prepare.is_prompt_outdated =
+        state_has_ended(&job->state) && job->state.prompt &&
+        (tool_servers_have_failed(job) || vault_access_has_changed(job));
     limits_start_clock(&job->limits, job->state.seconds);
     record_start_or_resume(job, inbox);
     if (job->state.status != JOB_RUNNING) {
@@ -281,6 +297,8 @@ void open_on_opened(void *self, struct message *reply)
     job->log = (struct job_log){.position = work->position};
     job->vms = (struct job_vms){.earlier_records = work->vm_records};
     job->state = work->state;
+    job->vaults = work->vaults;
+    work->vaults = (struct vault_access){0};
     work->is_locked = false;
     work->vm_records = (struct vm_record_list){0};
     work->state = (struct job_state){0};

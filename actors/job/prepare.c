@@ -143,7 +143,10 @@ static void record_prompt(struct job *job, struct prompt_sources *sources)
     tool_servers_add_offers(job);
     cJSON *prompt = prompt_make(&job->agent, &job->state, job->request->key, sources);
     tool_servers_add_to_prompt(&job->servers, prompt);
+    vault_access_add_to_prompt(job, prompt);
     job_record(job, EVENT_PROMPT, prompt);
+    tool_servers_record_problems(job);
+    vault_access_warn(job);
     job_record_warnings(job, &sources->warnings);
 }
 

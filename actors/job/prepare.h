@@ -7,6 +7,7 @@ struct base_work;
 struct job;
 
 struct job_prepare {
+    bool is_prompt_outdated; /* a defined agent needs a new one; see defined_agent_reload */
     /* The open request for the base. It is not among the awaited ones, since a job that parks must
      * still get its reply. */
     uint64_t base_request;

@@ -8,7 +8,8 @@
  * - A request times out or is cancelled: the server is notified. A child process may be stuck, so
  *   it is also killed once no other request is waiting for it.
  * - An HTTP session has expired: the server did not act on the request, so it is sent once more in
- *   a new session. */
+ *   a new session.
+ * - A user's server answers 401: the request is sent once more, if there is another token. */
 #include "actors/mcp/credentials.h"
 #include "actors/mcp/internal.h"
 
@@ -49,6 +50,9 @@ void mcp_client_advance(struct mcp_client *client)
     struct mcp_credentials *wanted = NEW(struct mcp_credentials);
     wanted->settings = cJSON_Duplicate(client->settings, true);
     wanted->user = xstrdup(client->user);
+    wanted->store = client->store;
+    wanted->rejected = client->is_token_rejected ? xstrdup(or_empty(client->token)) : NULL;
+    client->is_token_rejected = false;
     client->fetching = actor_work(&client->actor, LANE_SLOW, &mcp_credentials_topic, wanted,
                                   mcp_credentials_fetch);
 }
@@ -65,8 +69,11 @@ static void on_fetched(void *self, struct message *reply)
     }
     if (reply->err)
         return;
+    const struct mcp_credentials *fetched = reply->body;
     list_release(&client->credentials);
-    list_extend(&client->credentials, &((struct mcp_credentials *)reply->body)->lines);
+    list_extend(&client->credentials, &fetched->lines);
+    string_set(&client->token, fetched->token);
+    json_set(client->settings, "route", cJSON_Duplicate(fetched->route, true));
     send_waiting(client);
 }
 
@@ -84,6 +91,32 @@ static void on_message(struct mcp_client *client, cJSON *message)
         mcp_session_on_initialized(client, message);
 }
 
+static bool is_of_handshake(const struct mcp_client *client, int64_t id)
+{
+    return id == client->discovering || id == client->initializing || id == client->confirming;
+}
+
+/* `pending` is NULL if the handshake was refused. */
+static void on_unauthorized(struct mcp_client *client, struct mcp_pending *pending,
+                            const struct mcp_event *event)
+{
+    struct mcp_pending *waiting = pending ? pending : client->requests;
+    if (pending)
+        pending->request->in_doubt = false;
+    if (waiting && !waiting->was_rejected && event->status == 401) {
+        waiting->was_rejected = true;
+        client->is_token_rejected = true;
+        if (pending)
+            pending->id = 0;
+        else
+            mcp_session_restart(client);
+    } else if (pending) {
+        mcp_pending_fail(pending, ERR_DENIED, event->why);
+    } else {
+        mcp_session_fail(client, ERR_DENIED, event->why);
+    }
+}
+
 /* Handles an HTTP request that ended without a JSON-RPC response. */
 static void on_post_ended(struct mcp_client *client, const struct mcp_event *event)
 {
@@ -91,7 +124,11 @@ static void on_post_ended(struct mcp_client *client, const struct mcp_event *eve
     long status = event->status;
     bool is_temporary = !status || status == 408 || status == 429 || status >= 500;
     enum error_kind kind = is_temporary ? ERR_UNAVAILABLE : ERR_FAILED;
-    if (pending) {
+    bool is_unauthorized =
+        (status == 401 || status == 403) && mcp_is_users_server(client->settings);
+    if (is_unauthorized && (pending || is_of_handshake(client, event->id))) {
+        on_unauthorized(client, pending, event);
+    } else if (pending) {
         pending->request->in_doubt = event->was_sent && status / 100 != 4;
         if (status == 404 && !pending->was_renewed &&
             (client->transport->session || !client->is_ready))
@@ -102,8 +139,7 @@ static void on_post_ended(struct mcp_client *client, const struct mcp_event *eve
         mcp_session_become_ready(client);
     } else if (event->id == client->discovering && event->was_sent) {
         mcp_session_on_discovered(client, NULL);
-    } else if (event->id == client->discovering || event->id == client->initializing ||
-               event->id == client->confirming) {
+    } else if (is_of_handshake(client, event->id)) {
         mcp_session_fail(client, kind, event->why);
     }
 }
@@ -165,9 +201,11 @@ static void release(void *self)
     cJSON_Delete(client->settings);
     list_release(&client->credentials);
     free(client->user);
+    free(client->token);
 }
 
-actor_id mcp_spawn(struct actor *parent, const cJSON *settings, const char *user)
+actor_id mcp_spawn(struct actor *parent, struct store *store, const cJSON *settings,
+                   const char *user)
 {
     static const struct route routes[] = {
         {MESSAGE_NOTE, &mcp_wake, on_wake},
@@ -182,5 +220,6 @@ actor_id mcp_spawn(struct actor *parent, const cJSON *settings, const char *user
     struct mcp_client *client = actor_spawn(&kind, parent);
     client->settings = cJSON_Duplicate(settings, true);
     client->user = xstrdup(user);
+    client->store = store;
     return client->actor.id;
 }

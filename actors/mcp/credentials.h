@@ -1,13 +1,16 @@
 /* The credentials for an MCP server: HTTP headers, or environment variables for a child process. */
 #pragma once
-#include "actors/runtime/actor.h"
-#include "base/json.h"
+#include "actors/mcp/mcp.h"
 
 struct mcp_credentials {
     cJSON *settings;
     char *user;
-    /* The result. */
+    struct store *store;
+    char *rejected; /* a vault's token that the server has refused, "" for no token, or NULL */
+    /* The results. */
     struct list lines; /* each is "Name: value" or NAME=value */
+    char *token;       /* from a vault, or NULL */
+    cJSON *route;      /* to a user's server; see actors/broker/outbound.h */
 };
 
 extern const struct topic mcp_credentials_topic;

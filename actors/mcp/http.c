@@ -4,6 +4,7 @@
 
 #include <strings.h>
 
+#include "actors/broker/outbound.h"
 #include "actors/mcp/transport.h"
 #include "base/log.h"
 #include "base/sse.h"
@@ -30,6 +31,7 @@ struct post {
     int64_t id; /* the JSON-RPC id, or 0 once nobody waits for the response */
     CURL *handle;
     struct curl_slist *headers;
+    struct outbound_pin pin;
     bool only_once, was_sent, opens_session;
     const char *problem; /* why the response was rejected, or NULL */
     size_t received;
@@ -49,6 +51,7 @@ static void drop(struct post *post)
     *at = post->next;
     http_drop(client, post->handle);
     curl_slist_free_all(post->headers);
+    outbound_pin_release(&post->pin);
     buf_release(&post->body);
     sse_release(&post->events);
     free(post);
@@ -112,7 +115,9 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
 static char *explain_status(struct post *post)
 {
     struct buf why = {0};
+    const char *previous = log_set_job(actor_job(post->http->transport.owner));
     secrets_redact(post->body.data, post->body.size);
+    log_set_job(previous);
     cJSON *body = json_parse(buf_text(&post->body), post->body.size);
     buf_printf(&why, "HTTP %ld%s", status_of(post), post->body.size ? ": " : "");
     text_one_line(&why, json_string(json_get(body, "error"), "message", buf_text(&post->body)),
@@ -190,6 +195,8 @@ static void open_post(struct post *post, const struct list *extra_headers)
     post->handle = http_handle(json_string(http->settings, "url", ""),
                                json_string(http->settings, "ca", NULL), post);
     curl_easy_setopt(post->handle, CURLOPT_HTTPHEADER, post->headers);
+    if (mcp_is_users_server(http->settings))
+        outbound_pin(&post->pin, post->handle, json_get(http->settings, "route"));
 }
 
 static void drop_lingering(struct http_transport *http)
@@ -248,6 +255,7 @@ static void release_shutdown(void *body)
     struct post *post = body;
     curl_easy_cleanup(post->handle);
     curl_slist_free_all(post->headers);
+    outbound_pin_release(&post->pin);
     release_http_client();
 }
 

@@ -8,7 +8,10 @@ struct mcp_client {
     struct actor actor;
     cJSON *settings;
     char *user;
+    struct store *store;
     struct list credentials;
+    char *token;                     /* the one in `credentials`, if that is from a vault */
+    bool is_token_rejected;          /* the next fetch must find another */
     uint64_t fetching;               /* the id of the work that is fetching the credentials, or 0 */
     struct mcp_transport *transport; /* NULL while there is no session */
     const char *version;             /* the protocol version, or NULL until it is agreed */
@@ -31,7 +34,8 @@ struct mcp_pending {
     ev_timer deadline;
     cJSON *extra_params; /* extra parameters for the next page or round */
     size_t rounds, listed_bytes;
-    bool was_renewed; /* it has already been resent in a new session */
+    bool was_renewed;  /* it has already been resent in a new session */
+    bool was_rejected; /* it has already waited for another token */
 };
 
 /* client.c: the actor. */
@@ -50,12 +54,15 @@ void mcp_session_close(struct mcp_client *client, bool gracefully);
 void mcp_session_fail(struct mcp_client *client, enum error_kind kind, const char *why);
 /* Opens the transport and starts the handshake. */
 void mcp_session_open(struct mcp_client *client);
+cJSON *mcp_session_initialize_params(void);
 void mcp_session_become_ready(struct mcp_client *client);
 /* `answer` is NULL if the server rejected server/discover without a JSON-RPC response. */
 void mcp_session_on_discovered(struct mcp_client *client, const cJSON *answer);
 void mcp_session_on_initialized(struct mcp_client *client, const cJSON *answer);
 /* Starts a new HTTP session, in which `pending` will be sent again. */
 void mcp_session_renew(struct mcp_client *client, struct mcp_pending *pending);
+/* Gives up a handshake, so that the waiting requests begin another. */
+void mcp_session_restart(struct mcp_client *client);
 /* Handles the loss of the transport. */
 void mcp_session_on_lost(struct mcp_client *client, const char *why);
 void mcp_session_on_timer(void *self, struct message *tick);
@@ -80,6 +87,8 @@ void mcp_pending_on_deadline(struct ev_loop *loop, ev_timer *timer, int events);
  * transport reports the end of the POST under that id. */
 void mcp_message_send(struct mcp_client *client, cJSON *message, int64_t id);
 cJSON *mcp_message_client_info(void);
+/* Adds what each request has in the current protocol version. */
+void mcp_message_add_meta(cJSON *params);
 /* Sends a request, and returns its id. Takes ownership of `params`. `request` may be NULL. */
 int64_t mcp_message_request(struct mcp_client *client, const char *version, const char *method,
                             cJSON *params, const struct mcp_request *request);

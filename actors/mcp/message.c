@@ -19,7 +19,7 @@ cJSON *mcp_message_client_info(void)
     return json_parse_text("{\"name\":\"reins\",\"version\":\"" REINS_VERSION "\"}");
 }
 
-static void add_meta(cJSON *params)
+void mcp_message_add_meta(cJSON *params)
 {
     cJSON *meta = json_set(params, "_meta", cJSON_CreateObject());
     json_set_string(meta, "io.modelcontextprotocol/protocolVersion", CURRENT_VERSION);
@@ -34,7 +34,7 @@ int64_t mcp_message_request(struct mcp_client *client, const char *version, cons
     client->last_id++;
     cJSON *message = jsonrpc_request(client->last_id, method, params);
     if (streq(version, CURRENT_VERSION)) {
-        add_meta(params);
+        mcp_message_add_meta(params);
         mcp_routing_header(&headers, "Mcp-Method", method);
         if (request && request->call) {
             mcp_routing_header(&headers, "Mcp-Name", json_string(params, "name", ""));

@@ -59,6 +59,7 @@ void mcp_pending_send(struct mcp_pending *pending)
     json_merge(params, request->call);
     json_merge(params, pending->extra_params);
     request->in_doubt = true;
+    request->was_answered = false;
     pending->id = mcp_message_request(pending->client, pending->client->version,
                                       request->call ? "tools/call" : "tools/list", params, request);
     /* One timeout covers all of a request's pages and rounds. */
@@ -108,6 +109,7 @@ void mcp_pending_on_response(struct mcp_pending *pending, cJSON *answer)
     cJSON *result = json_get(answer, "result");
     const char *type = json_string(result, "resultType", "complete");
     const char *state = json_string(result, "requestState", NULL);
+    pending->request->was_answered = true;
     pending->request->in_doubt = !result && !json_get(answer, "error");
     if (!cJSON_IsObject(result)) {
         char *why = mcp_message_error(answer);

@@ -74,15 +74,20 @@ void mcp_session_fail(struct mcp_client *client, enum error_kind kind, const cha
     buf_release(&cause);
 }
 
-static void initialize(struct mcp_client *client)
+cJSON *mcp_session_initialize_params(void)
 {
-    if (client->initializing)
-        return;
     cJSON *params = cJSON_CreateObject();
     json_set_string(params, "protocolVersion", older_versions[0]);
     json_set(params, "capabilities", cJSON_CreateObject());
     json_set(params, "clientInfo", mcp_message_client_info());
-    client->initializing = mcp_message_request(client, NULL, "initialize", params, NULL);
+    return params;
+}
+
+static void initialize(struct mcp_client *client)
+{
+    if (!client->initializing)
+        client->initializing =
+            mcp_message_request(client, NULL, "initialize", mcp_session_initialize_params(), NULL);
 }
 
 void mcp_session_open(struct mcp_client *client)
@@ -169,6 +174,17 @@ void mcp_session_renew(struct mcp_client *client, struct mcp_pending *pending)
     client->version = NULL;
     actor_timer(&client->actor, &mcp_start_timeout, mcp_session_start_timeout_s(client));
     initialize(client);
+}
+
+void mcp_session_restart(struct mcp_client *client)
+{
+    mcp_session_close(client, false);
+    /* These were sent in a session that has expired, and closing has cut them off. */
+    for (struct mcp_pending *pending = client->requests, *next; pending; pending = next) {
+        next = pending->next;
+        if (pending->id)
+            mcp_pending_fail(pending, ERR_UNAVAILABLE, "its session has ended");
+    }
 }
 
 void mcp_session_on_lost(struct mcp_client *client, const char *why)

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "actors/mcp/mcp.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
@@ -14,7 +15,9 @@
 
 bool mcp_tool_list_allows(const cJSON *settings, const char *tool)
 {
-    const cJSON *pattern;
+    const cJSON *pattern, *own = json_get(json_get(settings, "each_tool"), tool);
+    if (mcp_is_users_server(settings))
+        return json_bool(own, "enabled", json_bool(settings, "enabled", true));
     cJSON_ArrayForEach(pattern, json_get(settings, "allow"))
         if (fnmatch(pattern->valuestring, tool, 0) == 0)
             return true;
@@ -94,11 +97,27 @@ static int normalize_top_level(cJSON *schema, struct error *err)
     return 0;
 }
 
-static int name_offer(cJSON *offer, const cJSON *offers, struct error *err)
+/* The prefix keeps a user's server from passing for the operator's in a policy's rules. A user
+ * cannot rename a server's tools, so a name that providers would refuse is made to fit. */
+static char *name_for_user(const char *server, const char *tool)
+{
+    char *name = xformat("mcp__%s__%s", server, tool);
+    struct hash hash = hash_of(name, strlen(name));
+    if (is_made_of(name, LETTERS "-"))
+        return name;
+    for (char *at = name; *(at += strspn(at, LETTERS "-"));)
+        *at = '_';
+    char *fitted = xformat("%.55s_%.8s", name, hash_hex(&hash).text);
+    free(name);
+    return fitted;
+}
+
+static int name_offer(cJSON *offer, const cJSON *offers, const cJSON *settings, struct error *err)
 {
     const cJSON *other;
-    char *made =
-        xformat("%s__%s", json_string(offer, "server", ""), json_string(offer, "tool", ""));
+    const char *server = json_string(offer, "server", ""), *tool = json_string(offer, "tool", "");
+    char *made = mcp_is_users_server(settings) ? name_for_user(server, tool)
+                                               : xformat("%s__%s", server, tool);
     for (char *at = made; (at = strpbrk(at, "./"));)
         *at = '_';
     json_set_string(offer, "name", made);
@@ -139,8 +158,9 @@ static int add_offer(cJSON *offers, const cJSON *settings, const cJSON *listed, 
     free(text);
     if (size > MAX_DEFINITION)
         return error_set(err, ERR_FAILED, NULL, "its definition is larger than 64 KiB");
-    return name_offer(offer, offers, err) < 0 ? -1
-                                              : normalize_top_level(json_get(offer, "schema"), err);
+    return name_offer(offer, offers, settings, err) < 0
+               ? -1
+               : normalize_top_level(json_get(offer, "schema"), err);
 }
 
 static int add_named(cJSON *offers, const cJSON *settings, const cJSON *listed, const char *name,
@@ -187,14 +207,42 @@ static int choose(struct list *chosen, const cJSON *settings, const cJSON *liste
     return result;
 }
 
-int mcp_tool_list_offer(cJSON *offers, const cJSON *settings, const cJSON *listed,
-                        struct error *err)
+static int offer_all(cJSON *offers, const cJSON *settings, const cJSON *listed, struct error *err)
 {
     struct list chosen = {0};
     int result = choose(&chosen, settings, listed, err);
     for (size_t i = 0; result == 0 && i < chosen.count; i++)
         result = add_named(offers, settings, listed, chosen.items[i], err);
     list_release(&chosen);
+    return result;
+}
+
+static int offer_usable(cJSON *offers, const cJSON *settings, const cJSON *listed,
+                        struct error *err)
+{
+    const cJSON *tool;
+    int result = 0, count = 0;
+    cJSON_ArrayForEach(tool, listed) {
+        const char *name = json_string(tool, "name", "");
+        if (!mcp_tool_list_allows(settings, name))
+            continue;
+        if (++count > MAX_MCP_OFFERED)
+            return error_set(err, ERR_FAILED, "Enable only those that the agent needs.",
+                             "only its first %d tools are offered", MAX_MCP_OFFERED);
+        if (add_offer(offers, settings, tool, err) == 0)
+            continue;
+        cJSON_DeleteItemFromArray(offers, cJSON_GetArraySize(offers) - 1);
+        error_context(err, "the tool \"%.130s\" is left out", name);
+        result = -1;
+    }
+    return result;
+}
+
+int mcp_tool_list_offer(cJSON *offers, const cJSON *settings, const cJSON *listed,
+                        struct error *err)
+{
+    int result = mcp_is_users_server(settings) ? offer_usable(offers, settings, listed, err)
+                                               : offer_all(offers, settings, listed, err);
     if (result == 0)
         return 0;
     err->kind = ERR_FAILED;

@@ -81,6 +81,11 @@ enum operation_needs {
     X(OP_GET_RESOURCE, op_get_resource, NEEDS_CONFIG)                                              \
     X(OP_UPDATE_RESOURCE, op_update_resource, NEEDS_CONFIG)                                        \
     X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_CONFIG)                                        \
+    X(OP_ARCHIVE_VAULT, op_archive_vault, NEEDS_CONFIG)                                            \
+    X(OP_DELETE_VAULT, op_delete_vault, NEEDS_CONFIG)                                              \
+    X(OP_CREATE_CREDENTIAL, op_create_credential, NEEDS_CONFIG)                                    \
+    X(OP_DELETE_CREDENTIAL, op_delete_credential, NEEDS_CONFIG)                                    \
+    X(OP_VALIDATE_CREDENTIAL, op_validate_credential, NEEDS_CONFIG)                                \
     X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_CONFIG)                                  \
     X(OP_SEND_EVENTS, op_send_events, NEEDS_CONFIG)                                                \
     X(OP_LIST_THREADS, op_list_threads, NEEDS_CONFIG)                                              \

@@ -47,6 +47,23 @@ static void show_result(struct tool_call *call, const cJSON *result)
         json_set_bool(call->extra, "error", true);
 }
 
+cJSON *tool_server_problem(const cJSON *settings, const struct error *err)
+{
+    if (err->kind == ERR_CANCELLED)
+        return NULL;
+    char *text = error_text(err);
+    cJSON *problem = cJSON_CreateObject();
+    cJSON *error = json_set(problem, "error", cJSON_CreateObject());
+    json_set_string(error, "type",
+                    err->kind == ERR_DENIED ? "mcp_authentication_failed_error"
+                                            : "mcp_connection_failed_error");
+    json_set_string(error, "mcp_server_name",
+                    json_string(settings, "server", json_string(settings, "name", "")));
+    json_set_string(problem, "text", text);
+    free(text);
+    return problem;
+}
+
 /* A failure of the server becomes the call's result, and does not end the job. */
 static void show_failure(struct tool_call *call, struct error *err, bool in_doubt)
 {
@@ -125,8 +142,10 @@ static void finish_listing(struct message *request, const struct message *reply)
 {
     struct tool_listing *listing = request->body;
     struct mcp_request *asked = reply->body;
-    listing->listed = asked->result;
-    asked->result = NULL;
+    if (!reply->err) {
+        listing->listed = asked->result;
+        asked->result = NULL;
+    }
     actor_reply(request, reply->err);
 }
 
@@ -134,6 +153,8 @@ static void finish_call(struct mcp_actor *tool, struct message *request, struct 
 {
     struct tool_call *call = request->body;
     const struct mcp_request *asked = reply->body;
+    if (reply->err && !asked->was_answered && mcp_is_users_server(call->settings))
+        json_set(call->extra, "problem", tool_server_problem(call->settings, reply->err));
     if (reply->err)
         show_failure(call, reply->err, asked->in_doubt);
     else

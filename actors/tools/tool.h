@@ -61,7 +61,8 @@ struct tool_call {
  * client for the entry, has the kind's actor list the tools (tool_list_offers), and from then on
  * passes the client with each call. A server whose entry names a "vm" runs on that VM. */
 struct tool_server {
-    actor_id (*spawn_client)(struct actor *parent, const cJSON *settings, const char *user);
+    actor_id (*spawn_client)(struct actor *parent, struct store *store, const cJSON *settings,
+                             const char *user);
     /* Appends {"name", "server", "tool", "description", "schema"} for each usable tool. */
     int (*add_offers)(cJSON *offers, const cJSON *settings, const cJSON *listed, struct error *err);
     /* Whether the entry lets the model call the tool that the server knows by this name. */
@@ -155,6 +156,10 @@ void tool_define_from_entry(const cJSON *settings, cJSON *definition);
 bool tool_only_reads(const cJSON *settings);
 bool tool_has_effects(const cJSON *settings);
 actor_id tool_spawn(struct actor *parent, const cJSON *settings);
+
+/* Returns the "warning" event that says why a user's server cannot be used, or NULL if the request
+ * was only cancelled. */
+cJSON *tool_server_problem(const cJSON *settings, const struct error *err);
 
 /* Returns a string as it is, any other value as JSON, and "" for NULL. The caller frees it. */
 char *tool_argument_text(const cJSON *value);

@@ -171,7 +171,7 @@ int machine_open_history(struct machine *machine, const struct vm_spec *spec, st
     const cJSON *repository, *params = machine->params;
     struct history_request request = {
         .hide = json_string(params, "hide", ""),
-        .secrets = {secrets_found, secrets_max_length(), secrets_fingerprint()},
+        .secrets = {secrets_found_configured, secrets_max_length(), secrets_fingerprint()},
         .cache = path_join(machine->store->folder, "history"),
         .cancelled = spec->cancelled};
     struct hash base;

@@ -173,8 +173,9 @@ static int find_names(struct machine *machine, const struct vm_spec *spec,
 {
     static const char *const included[] = {"hide",     "project",      "start",
                                            "personal", "dependencies", NULL};
-    static const char *const excluded[] = {"idle_s",   "destroy_s", "warm",     "slots", "hosts",
-                                           "cache_mb", "state_s",   "state_mb", NULL};
+    static const char *const excluded[] = {"idle_s",      "destroy_s", "warm",    "slots",
+                                           "hosts",       "cache_mb",  "state_s", "state_mb",
+                                           "credentials", NULL};
     struct buf seed = {0};
     if (!may_use_cache(spec->settings) || !json_get(machine->params, "tree"))
         return 0;

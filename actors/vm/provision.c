@@ -148,7 +148,8 @@ char *provision_warm_kind(const struct machine *machine)
 {
     static const char *const included[] = {"project", "start", "personal", "dependencies",
                                            "owner",   "hide",  NULL};
-    static const char *const excluded[] = {"setup", "env", "keep", NULL};
+    static const char *const excluded[] = {"setup",       "packages",   "env", "keep",
+                                           "credentials", "only_hosts", NULL};
     return xstrdup(vm_params_fingerprint(machine->params, included, excluded).text);
 }
 

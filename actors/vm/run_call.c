@@ -97,6 +97,7 @@ static void begin_call(struct vm *vm)
     bool planned =
         !vm_is_ready(vm) && vm_setup_begin(setup, vm->machine, sync, wanted->view.changes);
     broker_set_setup(&vm->broker, vm_setup_has_network(setup, vm->machine));
+    broker_set_preparing(&vm->broker, vm_setup_runs_script(setup));
     call->flags |= vm->last_result_committed ? 0 : CALL_MAYBE_UNCOMMITTED;
     guest_call_start(&vm->guest_call, &vm->actor, vm->link, call, sync, planned);
     double limit_s = call->yield_ms ? call->yield_ms / 1000.0 : call->timeout_s;
@@ -145,6 +146,7 @@ static void finish_stage(struct vm *vm)
     struct sync *sync = vm->guest_call.sync;
     struct error err;
     broker_set_setup(&vm->broker, false);
+    broker_set_preparing(&vm->broker, false);
     broker_take_refusals(&vm->broker, &vm->setup.call.refusals);
     bool reports_files = vm_setup_reports_files(&vm->setup);
     int verdict = vm_setup_finish_stage(&vm->setup, vm->machine, sync, &vm->setup_changes, &err);

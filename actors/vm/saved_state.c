@@ -52,7 +52,7 @@ static bool can_be_saved(const cJSON *settings)
 
 bool saved_state_fits(const struct vm_record *state, const cJSON *settings, bool has_other_base)
 {
-    static const char *const same[] = {"image", "setup", "workdir", "engine", "root"};
+    static const char *const same[] = {"image", "setup", "packages", "workdir", "engine", "root"};
     if (!can_be_saved(settings) || driver_for(settings) != driver_for(state->settings) ||
         !has_host(settings, record_host(state)) || !has_all_mounts(settings, state))
         return false;

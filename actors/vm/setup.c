@@ -147,6 +147,8 @@ static bool has_work(const struct vm_setup *setup, const struct machine *machine
         return origin->base_claim;
     case STAGE_SETUP:
         return has_setup;
+    case STAGE_PACKAGES:
+        return has_setup && json_get(settings, "packages");
     case STAGE_SETUP_CHANGED:
         return has_setup && setup->has_overlay && has_setup_network(machine);
     case STAGE_SETUP_CONTROL:
@@ -291,7 +293,8 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
     } else {
         setup->call.flags = CALL_CLEAN_SHELL | CALL_SETUP;
         setup->call.timeout_s = vm_setup_timeout_s(settings);
-        buf_puts(&script, json_string(settings, "setup", ""));
+        const char *key = setup->stage == STAGE_PACKAGES ? "packages" : "setup";
+        buf_puts(&script, json_string(settings, key, ""));
     }
     free(setup->call.script);
     setup->call.script = buf_detach(&script);
@@ -308,6 +311,10 @@ static int check_script(const struct vm_call *call, enum vm_setup_stage stage, s
     if (stage == STAGE_REUSE_GIT || stage == STAGE_UPLOAD_BASE)
         error_fill(err, ERR_FAILED, "Check the project with `git fsck`, and the VM's git.",
                    "cannot make the git repository in the sandbox:\n%s\n", buf_text(&output));
+    else if (stage == STAGE_PACKAGES)
+        error_fill(err, ERR_FAILED, "Check the environment's \"packages\".",
+                   "the packages could not be installed%s:\n%s\n",
+                   call->ending & DONE_TIMED_OUT ? " in time" : "", buf_text(&output));
     else if (call->ending & DONE_TIMED_OUT)
         error_fill(err, ERR_FAILED, "Fix the script, or raise \"setup_s\".",
                    "setup did not end within %g s:\n%s\n", call->timeout_s, buf_text(&output));
@@ -377,7 +384,7 @@ static int check_stage(struct vm_setup *setup, const struct machine *machine, st
     if (setup->stage == STAGE_SETUP_CHANGED)
         check_script(&setup->call, setup->stage, &setup->failure);
     bool must_succeed = setup->stage == STAGE_REUSE_GIT || setup->stage == STAGE_UPLOAD_BASE ||
-                        setup->stage == STAGE_SETUP;
+                        setup->stage == STAGE_SETUP || setup->stage == STAGE_PACKAGES;
     if (!must_succeed || check_script(&setup->call, setup->stage, err) == 0)
         return 0;
     if (setup->stage == STAGE_SETUP && was_used(machine) && setup->call.refusals.count &&

@@ -14,6 +14,7 @@ enum vm_setup_stage {
     STAGE_UPLOAD_BASE,  /* upload the rest of the base, and create the job's git repository */
     STAGE_SAVE_BASE,    /* cache the base */
     STAGE_SETUP,        /* run the "setup" script */
+    STAGE_PACKAGES, /* run the "packages" script of a user's environment, without "setup_network" */
     /* In a clean room: run it again, with the changes and without "setup_network". */
     STAGE_SETUP_CHANGED,
     /* If that failed: do the same without the changes, to see if they are the cause. */

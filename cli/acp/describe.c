@@ -17,6 +17,7 @@ static const struct look {
     {"apply_patch", "edit", "Edit files", ""},
     {"glob", "search", "Find ", "pattern"},
     {"grep", "search", "Search for ", "pattern"},
+    {"web_fetch", "fetch", "Fetch ", "url"},
     {"recall", "search", "Search earlier jobs", ""},
     {"plan", "think", "Update the to-do list", ""},
     {"task", "think", "Subagent: ", "prompt"},

@@ -188,7 +188,7 @@ static void start_server(struct editor_tools *tools, const cJSON *given, const c
     }
     struct server *server = PUSH(tools->servers, tools->server_count);
     server->settings = settings;
-    server->client = mcp_spawn(&tools->actor, settings, "");
+    server->client = mcp_spawn(&tools->actor, NULL, settings, "");
     server->listing = actor_ask(&tools->actor, server->client, &mcp_ask, NEW(struct mcp_request));
     tools->listing_count++;
 }

@@ -219,7 +219,7 @@ static void check_mcp_server(struct checker *c, const cJSON *entry)
         config_entry(&c->context.config, "secrets", json_string(entry, "secret", NULL));
     json_set_string(settings, "name", entry->string);
     json_set(settings, "secret_entry", cJSON_Duplicate(secret, true));
-    actor_id client = mcp_spawn(c->context.self, settings, tool_user_of(NULL));
+    actor_id client = mcp_spawn(c->context.self, NULL, settings, tool_user_of(NULL));
     struct message *reply = context_ask(&c->context, client, &mcp_ask, NEW(struct mcp_request));
     const struct error *failure = reply->err;
     if (!failure && mcp_tool_list_offer(offers, settings,

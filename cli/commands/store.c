@@ -4,6 +4,7 @@
 #include "cli/context.h"
 #include "store/db/backup.h"
 #include "store/db/sqlite_to_postgres.h"
+#include "store/sealed.h"
 
 static void report_backup(const struct arguments *arguments, const char *path, int64_t bytes)
 {
@@ -92,3 +93,22 @@ const struct command store_copy_command = {
     .summary = "Copy the SQLite store to an empty PostgreSQL database (default: the config's)",
     .max = 1,
     .run = copy};
+
+static int forget_key(const struct arguments *arguments, struct error *err)
+{
+    struct context context = {.arguments = arguments};
+    int code = context_open_store(&context, err);
+    if (code == 0)
+        code = sealed_forget_key(context.services.store, err);
+    if (code == 0 && wants_json(arguments))
+        puts("{}");
+    else if (code == 0)
+        puts("The store now accepts a new encryption key. Users must give their secrets again.");
+    context_close(&context);
+    return code;
+}
+
+const struct command store_forget_key_command = {
+    .name = "store forget-key",
+    .summary = "Let the store take a new encryption key, after the old one was lost or leaked",
+    .run = forget_key};

@@ -31,6 +31,7 @@
     X(gc)                                                                                          \
     X(store_backup)                                                                                \
     X(store_copy)                                                                                  \
+    X(store_forget_key)                                                                            \
     X(search)                                                                                      \
     X(memory_ls)                                                                                   \
     X(memory_get)                                                                                  \

@@ -76,7 +76,8 @@ static int check_name(const struct config *config, const cJSON *tool, struct err
         return -1;
     if (check_kind(kind, err) < 0)
         return -1;
-    if (find_configured(kind) && is_built_in(name))
+    /* Configs had their own "web_fetch" before there was a built-in one. */
+    if (find_configured(kind) && is_built_in(name) && !streq(name, "web_fetch"))
         return error_set(err, ERR_USAGE, "Give it another.", ": a built-in tool has this name");
     cJSON_ArrayForEach(other, json_get(config->root, "tools"))
         if (streq(json_string(other, "kind", ""), "mcp") && starts_with(name, other->string) &&

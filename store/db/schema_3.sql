@@ -40,3 +40,6 @@ ALTER TABLE memory_versions ADD COLUMN redacted_by TEXT;
 CREATE INDEX memory_versions_by_id ON memory_versions (space, id);
 CREATE INDEX memory_versions_by_memory ON memory_versions (space, memory, version);
 CREATE INDEX memory_versions_in_order ON memory_versions (space, version);
+
+-- The id of the key with which secrets are encrypted, once there is one; see store/sealed.h.
+CREATE TABLE encryption_key (name TEXT PRIMARY KEY, id TEXT NOT NULL);

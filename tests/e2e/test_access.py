@@ -158,6 +158,7 @@ TOOLS = {
         call("process", id=1, action="wait"),
     ],
     "recall": lambda path: [call("recall", query=path.split("/")[2] + " words")],
+    "web_fetch": None,  # it sends no credential, so even this server tells it nothing
     "plan": None,  # it can reach only its own job
 }
 

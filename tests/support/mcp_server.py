@@ -1,6 +1,7 @@
 """A scripted MCP server, with faults. As a program it speaks stdio; its argument is its plan.
 
-The plan may have "older", "discovery" (silent or fatal), "version", "tools", "page" and "log".
+The plan may have "older", "discovery" (silent or fatal), "version", "tools", "page" and "log",
+and over HTTP "status" and "token".
 It needs only the standard library, so that it runs in a box.
 """
 
@@ -124,6 +125,9 @@ class Handler(BaseHTTPRequestHandler):
         arguments = message.get("params", {}).get("arguments", {})
         self.server.seen.append((self.headers, message))
         status = arguments.get("status", self.server.plan.get("status"))
+        token = self.server.plan.get("token")
+        if token and self.headers["Authorization"] != f"Bearer {token}":
+            status = 401
         self.close_connection = any(key in arguments for key in ("cut", "silent", "flood"))
         if status:
             self.send(status, f"you sent {self.headers['Authorization']}".encode(), Location="/x")

@@ -80,8 +80,13 @@ def thought(api, seal, text="Let me see."):
 
 def by_turn(*steps):
     """Returns a script that picks the step by turn, so it survives restarts and serves many
-    jobs."""
-    return lambda request: steps[request.turn] if request.turn < len(steps) else "Finished."
+    jobs. A step may be a function of the request."""
+
+    def pick(request):
+        step = steps[request.turn] if request.turn < len(steps) else "Finished."
+        return step(request) if callable(step) else step
+
+    return pick
 
 
 def as_reply(step):

@@ -98,11 +98,16 @@ TEST(a_missing_wrong_or_short_key_is_named)
     reopen(NULL);
     assert_null(sealed_open(store, "ann/1", sealed, &err));
     assert_has(err.cause, "there is no encryption key");
+    assert_null(sealed_make(store, "ann/1", "secret", &err));
     assert_int_equal(access(key_file, F_OK), -1);
     reopen("another key that has enough characters");
     assert_null(sealed_open(store, "ann/1", sealed, &err));
     assert_has(err.cause, "and this server has the key");
     assert_has(err.remedy, "encryption_key");
+    assert_null(sealed_make(store, "ann/1", "secret", &err));
+    assert_has(err.cause, "and this server has the key");
+    assert_ok(sealed_forget_key(store, &err));
+    free(seal("secret"));
     reopen("too short");
     assert_null(sealed_make(store, "ann/1", "secret", &err));
     assert_has(err.cause, "fewer than 32");

@@ -33,7 +33,12 @@ static void record(struct job *job, const struct open_call *call, cJSON *result,
     buf_release(&clean);
     buf_release(&capped);
     solver_note_result(job, result);
+    cJSON *problem = cJSON_DetachItemFromObjectCaseSensitive(result, "problem");
     job_record(job, EVENT_RESULT, result);
+    if (cJSON_IsObject(problem))
+        job_record(job, EVENT_WARNING, problem);
+    else
+        cJSON_Delete(problem);
 }
 
 /* With ERR_NOT_FOUND, the tool's text suggests what the model may have meant. */

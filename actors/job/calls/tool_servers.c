@@ -1,5 +1,6 @@
 #include "actors/job/actor_map.h"
 #include "actors/job/internal.h"
+#include "actors/mcp/mcp.h"
 
 static const struct tool_server *hooks_of(const cJSON *server)
 {
@@ -25,6 +26,7 @@ static void add_tool(struct job *job, const cJSON *server, const cJSON *offer)
     cJSON *tool = json_push(job->agent.tools);
     json_merge(tool, server);
     json_merge(tool, offer);
+    json_merge(tool, json_get(json_get(server, "each_tool"), json_string(offer, "tool", "")));
     if (logged)
         json_set(tool, "schema", cJSON_Duplicate(json_get(logged, "parameters"), true));
 }
@@ -61,7 +63,7 @@ static actor_id client_of(struct job *job, const cJSON *server)
     if (client)
         return client;
     const char *user = tool_user_of(job->state.spec.owner);
-    client = hooks_of(server)->spawn_client(&job->actor, server, user);
+    client = hooks_of(server)->spawn_client(&job->actor, job->services->store, server, user);
     actor_map_put(&job->servers.clients, server->string, client);
     return client;
 }
@@ -133,6 +135,21 @@ static int add_offers(struct tool_servers *servers, const struct tool_listing *l
     return hooks_of(server)->add_offers(servers->offers, server, listing->listed, err);
 }
 
+static void handle_failure(struct job *job, const struct tool_listing *listing,
+                           const struct error *err)
+{
+    struct tool_servers *servers = &job->servers;
+    const cJSON *server = json_get(servers->entries, listing->entry);
+    if (!mcp_is_users_server(server) || err->kind == ERR_CANCELLED) {
+        job_end_by_error(job, err);
+        return;
+    }
+    if (!servers->problems)
+        servers->problems = cJSON_CreateArray();
+    cJSON_AddItemToArray(servers->problems, tool_server_problem(server, err));
+    servers->has_unlisted |= !listing->listed;
+}
+
 void tool_servers_on_listed(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -141,9 +158,9 @@ void tool_servers_on_listed(void *self, struct message *reply)
     if (!job_received(job, reply))
         return;
     if (reply->err)
-        job_end_by_error(job, reply->err);
+        handle_failure(job, reply->body, reply->err);
     else if (add_offers(&job->servers, reply->body, &err) < 0)
-        job_end_by_error(job, &err);
+        handle_failure(job, reply->body, &err);
     job_advance(job);
 }
 
@@ -163,6 +180,21 @@ void tool_servers_add_to_prompt(struct tool_servers *servers, cJSON *prompt)
     if (servers->offers)
         json_set(prompt, "mcp", servers->offers);
     servers->offers = NULL;
+    if (servers->has_unlisted)
+        json_set_bool(prompt, "mcp_failed", true);
+    servers->has_unlisted = false;
+}
+
+void tool_servers_record_problems(struct job *job)
+{
+    cJSON *problems = job->servers.problems;
+    while (problems && problems->child)
+        job_record(job, EVENT_WARNING, cJSON_DetachItemViaPointer(problems, problems->child));
+}
+
+bool tool_servers_have_failed(const struct job *job)
+{
+    return json_bool(job->state.prompt, "mcp_failed", false);
 }
 
 void tool_servers_stop(struct tool_servers *servers)
@@ -174,5 +206,6 @@ void tool_servers_release(struct tool_servers *servers)
 {
     cJSON_Delete(servers->entries);
     cJSON_Delete(servers->offers);
+    cJSON_Delete(servers->problems);
     map_release(&servers->clients, free);
 }

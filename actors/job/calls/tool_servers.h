@@ -10,6 +10,8 @@ struct tool_servers {
     cJSON *entries;     /* a server's name -> its settings; NULL if the agent has none */
     struct map clients; /* a server's name -> its client's actor */
     cJSON *offers;      /* the tools that they have listed, until those are in the prompt */
+    cJSON *problems;    /* warnings about a user's servers, which are logged after the prompt */
+    bool has_unlisted;  /* one of those could not be asked for its tools */
     bool is_syncing_vm; /* a server's VM is being brought in sync, or has just been */
 };
 
@@ -22,6 +24,10 @@ void tool_servers_on_listed(void *self, struct message *reply);
 void tool_servers_add_offers(struct job *job);
 /* Notes in the prompt which of its tools belong to which server. */
 void tool_servers_add_to_prompt(struct tool_servers *servers, cJSON *prompt);
+void tool_servers_record_problems(struct job *job);
+/* Whether the logged prompt lacks the tools of a user's server that could not be reached. Unlike
+ * one of the config's, such a server does not end the job. */
+bool tool_servers_have_failed(const struct job *job);
 /* Returns true if it has begun to bring the server's VM in sync, which must finish before the
  * server is used. The next call then returns false. */
 bool tool_servers_prepare_vm(struct job *job, const cJSON *settings);

@@ -81,5 +81,6 @@ struct config known_secrets_copy_config(const struct config *config)
 
 struct secret_finder known_secrets_finder(void)
 {
-    return (struct secret_finder){secrets_found, secrets_max_length(), secrets_fingerprint()};
+    return (struct secret_finder){secrets_found_configured, secrets_max_length(),
+                                  secrets_fingerprint()};
 }

@@ -119,7 +119,7 @@ static bool may_read(const struct reader *r, const char *real, bool named_by_use
 static bool has_credential(const char *path, const struct buf *content)
 {
     return credential_path(path) || credential_content(buf_text(content), content->size) ||
-           secrets_found(buf_text(content), content->size);
+           secrets_found_configured(buf_text(content), content->size);
 }
 
 static bool read_content(struct reader *r, const char *path, const char *real, struct buf *content)

@@ -38,7 +38,7 @@ int outside_files_store(const cJSON *files, const char *prefix, const struct ign
             continue;
         buf_puts(&content, json_string(item, "text", ""));
         buf_unhex(&content, json_string(item, "hex", ""));
-        if (secrets_found(buf_text(&content), content.size)) {
+        if (secrets_found_configured(buf_text(&content), content.size)) {
             buf_release(&content);
             continue;
         }

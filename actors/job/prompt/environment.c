@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "config/network_rules.h"
 #include "overlay/git/repository.h"
 #include "store/job/summary.h"
 #include "vm/box/box_layout.h"
@@ -133,11 +134,41 @@ void environment_add_system(struct buf *out, const cJSON *facts, const char *sta
     buf_release(&request);
 }
 
+static void add_secrets(struct buf *out, const cJSON *secrets)
+{
+    const cJSON *secret;
+    cJSON_ArrayForEach(secret, secrets) {
+        buf_printf(out, "- $%s works as a credential, ", config_secret_variable(secret));
+        if (json_bool(secret, "in_body", false))
+            buf_puts(out, "in a request's body, ");
+        if (json_bool(secret, "in_headers", true))
+            buf_puts(out, "in a header or as a password, ");
+        buf_puts(out, "for ");
+        allowlist_describe(secret, "hosts", out);
+        buf_puts(out, ". It is a placeholder that the proxy replaces; write it into no file.\n");
+    }
+}
+
+static bool describe_reachable(const cJSON *vm, struct buf *out)
+{
+    if (!json_get(vm, "only_hosts"))
+        return allowlist_describe(vm, "network", out);
+    struct list hosts = {0};
+    const cJSON *rule;
+    cJSON_ArrayForEach(rule, json_get(vm, "only_hosts")) {
+        const char *host = rule->valuestring;
+        if (network_rules_reach(vm, host))
+            list_take(&hosts, xmemdup(host, strlen(host) - (ends_with(host, ":*") ? 2 : 0)));
+    }
+    list_join(out, &hosts, 100);
+    list_release(&hosts);
+    return out->size;
+}
+
 static void add_network(struct buf *out, const cJSON *vm)
 {
     struct buf allowed = {0};
-    const cJSON *secret;
-    if (allowlist_describe(vm, "network", &allowed))
+    if (describe_reachable(vm, &allowed))
         buf_printf(out,
                    "- Network: through the proxy in $https_proxy, the machine can reach %s. If a "
                    "host is refused, say which rule is missing; do not look for another way.\n",
@@ -148,12 +179,8 @@ static void add_network(struct buf *out, const cJSON *vm)
         buf_puts(out, "- Network: this job was granted no host.\n");
     else
         buf_puts(out, "- Network: whatever the operator gave the container; there is no proxy.\n");
-    cJSON_ArrayForEach(secret, json_get(vm, "granted")) {
-        buf_printf(out, "- $%s works as a credential, in a header or as a password, for ",
-                   config_secret_variable(secret));
-        allowlist_describe(secret, "hosts", out);
-        buf_puts(out, ". It is a placeholder that the proxy replaces; write it into no file.\n");
-    }
+    add_secrets(out, json_get(vm, "granted"));
+    add_secrets(out, json_get(vm, "credentials"));
     if (json_get(vm, "granted") && json_get(vm, "setup_network"))
         buf_puts(
             out,

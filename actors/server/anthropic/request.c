@@ -27,6 +27,8 @@
     X(threads)                                                                                     \
     X(events)                                                                                      \
     X(memory)                                                                                      \
+    X(mcp)                                                                                         \
+    X(vaults)                                                                                      \
     X(sessions)
 
 #define EMBED_SCHEMAS(name) EMBED(schemas_##name, "actors/server/anthropic/schemas/" #name ".json");

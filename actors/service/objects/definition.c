@@ -2,6 +2,7 @@
 #include "config/definition.h"
 #include "actors/service/objects/agents.h"
 #include "actors/service/objects/multiagent.h"
+#include "actors/service/objects/network.h"
 #include "actors/service/objects/resources.h"
 #include "actors/service/objects/sessions.h"
 #include "actors/service/objects/skills.h"
@@ -14,6 +15,7 @@ static cJSON *define_agent(const cJSON *agent)
     toolsets_define(agent, definition);
     /* Even when it is empty, this keeps the job from its owner's /memories. */
     json_set(definition, "memory_stores", cJSON_CreateArray());
+    network_tools_define_servers(agent, definition);
     return definition;
 }
 
@@ -21,6 +23,8 @@ cJSON *session_define(const struct service_call *call, const struct object *sess
                       struct error *err)
 {
     cJSON *definition = define_agent(json_get(session->data, "agent"));
+    environment_define(json_get(session->data, "_environment"), definition);
+    json_set(definition, "vaults", cJSON_Duplicate(json_get(session->data, "vault_ids"), true));
     if (agent_skills_define(call, json_get(session->data, "agent"), definition, err) == 0 &&
         resources_define(call, session, definition, err) == 0 &&
         multiagent_define(call, session, definition, err) == 0)

@@ -56,6 +56,8 @@ struct object_kind {
     X(deployment_run)                                                                              \
     X(file)                                                                                        \
     X(outcome)                                                                                     \
+    X(vault)                                                                                       \
+    X(credential)                                                                                  \
     X(environment)                                                                                 \
     X(memory_store)                                                                                \
     X(session)                                                                                     \

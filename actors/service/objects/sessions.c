@@ -6,6 +6,7 @@
 #include "actors/scheduler/remove_job.h"
 #include "actors/service/objects/agents.h"
 #include "actors/service/objects/multiagent.h"
+#include "actors/service/objects/network.h"
 #include "actors/service/objects/outcomes.h"
 #include "actors/service/objects/resources.h"
 #include "base/clock.h"
@@ -249,6 +250,8 @@ static int prepare_new(struct service_call *call, struct object_change *change, 
     object_set_default(data, "vault_ids", "[]");
     object_set_default(data, "async_tools", "{\"type\": \"disabled\"}");
     int result = set_agent_and_environment(call, data, err);
+    if (result == 0)
+        result = vaults_check_ids(call, json_get(data, "vault_ids"), err);
     if (result == 0)
         result = resources_add_given(call, change, err);
     if (result == 0)

@@ -1,9 +1,11 @@
-/* An agent's "tools": the built-in toolset, and custom tools that the caller runs. */
+/* An agent's "tools": the built-in toolset, MCP toolsets, and custom tools that the caller runs. */
 #include "actors/service/objects/agents.h"
+#include "actors/service/objects/network.h"
 #include "config/definition.h"
 #include "config/resolved_agent.h"
 
 #define ALWAYS_ALLOW "{\"type\": \"always_allow\"}"
+#define ALWAYS_ASK "{\"type\": \"always_ask\"}"
 
 static const char *const built_in[] = {"bash", "read", "write",     "edit",
                                        "glob", "grep", "web_fetch", "web_search"};
@@ -34,14 +36,17 @@ static int complete_configs(cJSON *toolset, struct error *err)
     object_set_default(toolset, "default_config", "{}");
     cJSON *usual = json_get(toolset, "default_config"), *config;
     object_set_default(usual, "enabled", "true");
-    object_set_default(usual, "permission_policy", ALWAYS_ALLOW);
+    bool is_mcp = has_type(toolset, "mcp_toolset");
+    /* An MCP server can add tools at any time, so by default none of them runs unasked. */
+    object_set_default(usual, "permission_policy", is_mcp ? ALWAYS_ASK : ALWAYS_ALLOW);
     cJSON_ArrayForEach(config, json_get(toolset, "configs")) {
         const char *name = json_string(config, "name", "");
         if (config_of(toolset, name) != config)
             return error_set(err, ERR_USAGE, "Keep one.", "the tool %s has two configs", name);
         if (!has_type(config, name) && json_get(config, "type"))
             return error_set(err, ERR_USAGE, NULL, "the config of %s has another type", name);
-        json_set_string(config, "type", name);
+        if (!is_mcp)
+            json_set_string(config, "type", name);
         if (!json_get(config, "enabled"))
             object_copy_given(config, usual, "enabled");
         if (!json_get(config, "permission_policy"))
@@ -73,7 +78,13 @@ static int complete_toolset(const struct service_call *call, cJSON *toolset, str
     struct list allowed = {0};
     const char *base = definition_base_agent(call->config, call->caller.user);
     agent_config_list_tools(config_entry(call->config, "agents", base), &allowed);
+    if (ceiling_has_network_tools(call))
+        list_add(&allowed, "web_fetch");
+    const cJSON *config;
     int result = 0;
+    cJSON_ArrayForEach(config, json_get(toolset, "configs"))
+        if (result == 0)
+            result = network_tools_check_config(call, config, err);
     for (size_t i = 0; result == 0 && i < COUNT(built_in); i++)
         if (!list_has(&allowed, built_in[i]))
             result = turn_off_unavailable(toolset, built_in[i], err);
@@ -111,10 +122,12 @@ int toolsets_complete(const struct service_call *call, cJSON *agent, struct erro
     cJSON_ArrayForEach(tool, tools)
         if (result == 0 && has_type(tool, "custom"))
             result = check_custom(tool, &names, err);
+        else if (result == 0 && has_type(tool, "mcp_toolset"))
+            result = complete_configs(tool, err);
     map_release(&names, NULL);
     if (result < 0)
         error_context(err, "tools");
-    return result;
+    return result < 0 ? -1 : network_tools_check_servers(call, agent, err);
 }
 
 static cJSON *add_tool(cJSON *tools, const char *name, const cJSON *settings)
@@ -141,7 +154,7 @@ static void define_toolset(const cJSON *agent, const cJSON *toolset, cJSON *tool
         const cJSON *settings = settings_of(toolset, built_in[i]);
         if (!json_bool(settings, "enabled", true))
             continue;
-        add_tool(tools, built_in[i], settings);
+        network_tools_define_fetch(settings, add_tool(tools, built_in[i], settings));
         /* It only waits for, reads or kills what bash has started. */
         if (streq(built_in[i], "bash") && !has_custom_tool(agent, "process"))
             add_tool(tools, "process", NULL);
