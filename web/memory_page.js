@@ -74,7 +74,10 @@ function storeList(stores) {
     h("section", "", h("h2", "", "Memory stores"), h("ul", "", stores.map(row)));
 }
 
-/** Returns the folder of the memory store that is open, if any. @param {URLSearchParams} query */
+/**
+ * Returns the folder of the memory store that is open, if any.
+ * @param {URLSearchParams} query
+ */
 function openStore(query) {
   return /^\/stores\/[^/]+/.exec(query.get("path") ?? query.get("store") ?? "")?.[0];
 }

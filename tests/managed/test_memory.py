@@ -5,9 +5,11 @@ import anthropic
 import pytest
 
 from tests.e2e.test_memory_erase import MARK, traces
+from tests.e2e.test_mnt import WITH_MNT
 from tests.managed.client import message
 from tests.managed.flows.basics import outputs
 from tests.managed.flows.memory import attached
+from tests.support import drivers
 from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn, call, edit, read, write
 
@@ -223,6 +225,23 @@ def test_a_session_has_only_its_stores_and_only_the_access_it_was_given(managed)
     assert "private" not in managed.model.requests[-1].system
     assert (own.files(), fixed.files()) == ({"/d/b": "pin\n"}, {"/rule": "Stays.\n"})
     assert own.versions()[0].created_by.session_id == session.id
+
+
+@pytest.fixture(params=[name for name in WITH_MNT if name != "local"])
+def other_driver(request, reins):
+    yield from drivers.in_use(reins, request.param)
+
+
+def test_a_store_is_synced_on_other_drivers(other_driver, managed):
+    store = Store(managed, a="1\n")
+    managed.model.script = by_turn(
+        bash('cd "$MEMORY_STORES"/notes; cp a b; pwd'), "Done.", bash(f"ls {NOTES}")
+    )
+    session = managed.session(resources=[attached(store)])
+    assert NOTES in outputs(session.say())[0]
+    assert store.files() == {"/a": "1\n", "/b": "1\n"}
+    store.memories.delete(store.first["a"].id, **store.at)
+    assert outputs(session.say())[0].split("\n[")[0] == "b"
 
 
 def test_two_sessions_at_once_lose_nothing(managed):

@@ -6,7 +6,8 @@ import pytest
 from anthropic.lib import files_from_dir
 
 from tests.managed.flows.basics import outputs
-from tests.managed.flows.memory import skill_files
+from tests.managed.flows.memory import attached, skill_files
+from tests.managed.flows.threads import by_first_word, coordinator, task
 from tests.support.model import bash, by_turn, write
 
 
@@ -90,6 +91,21 @@ def test_an_anthropic_skill_is_the_operators(managed, tmp_path):
     managed.model.script = by_turn(bash("ls /skills"), write("/skills/xlsx/more", "x"))
     listed, refused = outputs(managed.session(managed.agent(skills=[xlsx])).say())
     assert listed.split("\n[")[0] == "xlsx" and "read-only" in refused
+
+
+def test_a_thread_has_its_own_skills_and_the_sessions_stores(managed):
+    stores, skill = managed.beta.memory_stores, managed.beta.skills.create(files=skill_files())
+    store = stores.create(name="Notes")
+    managed.model.script = by_first_word(
+        Plan=[task("Rank them.", agent="Ranker"), bash("ls /skills; cat /mnt/memory/notes/rank")],
+        Rank=[bash("/skills/triage/scripts/rank > /mnt/memory/notes/rank")],
+    )
+    ranker = managed.agent(name="Ranker", skills=[custom(skill)])
+    lead = managed.agent(multiagent=coordinator(ranker.id))
+    session = managed.session(lead, resources=[attached(store)])
+    assert outputs(session.say("Plan."))[-1].startswith("first")
+    (version,) = stores.memory_versions.list(store.id)
+    assert version.created_by.session_id == session.id
 
 
 def test_bad_uploads_are_refused_and_store_nothing(managed):

@@ -12,7 +12,7 @@
             .handle = anthropic_serve,                                                             \
             .max_raw_body = 20 * MIB,                                                              \
             .takes_form = true},                                                                   \
-    .object = object_type, .body = "upload_skill", .read_body = anthropic_read_skill_upload
+    .body = "upload_skill", .read_body = anthropic_read_skill_upload, .object = object_type
 /* Refuses every method of a path, and of the paths below it. */
 #define UNSUPPORTED(pattern, why)                                                                  \
     .api = {"any", "/anthropic/v1/" pattern, .handle = anthropic_serve,                            \
