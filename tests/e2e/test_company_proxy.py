@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.model import bash, closed_port
+from tests.support.model import bash, call, closed_port
 
 PASSWORD = b"Proxy-Authorization: Basic " + base64.b64encode(b"ann:p@ss") + b"\r\n"
 
@@ -114,3 +114,10 @@ def test_a_proxy_that_fails_is_named_without_its_password(reins, sites, proxy, v
         reins.env["HTTPS_PROXY"] = value.format(**ports)
         (result,) = reins.run(bash(f"curl -s {sites.secure.url('/open', 'other.test')}"), "Done.")
     assert words in result and "HTTPS_PROXY" in result and "wrong" not in result
+
+
+def test_web_fetch_goes_through_it(reins, sites, proxy):
+    reins.agent["tools"] = ["web_fetch"]
+    urls = [sites.secure.url("/open"), sites.secure.url("/open", "a.wild.test")]
+    assert reins.run(*[call("web_fetch", url=url) for url in urls]) == ["public\n"] * 2
+    assert proxy.asked == [f"CONNECT api.test:{sites.secure.port}"]

@@ -7,6 +7,7 @@ import pytest
 
 from tests.managed.client import of_type
 from tests.managed.flows.basics import outputs
+from tests.managed.flows.threads import by_first_word, coordinator, task
 from tests.managed.flows.vaults import FIRST, SECOND, bearer, curl, limited, store, variable
 from tests.support.model import bash, by_turn
 from tests.support.service import Service
@@ -200,6 +201,17 @@ def test_a_variable_goes_only_where_it_is_meant_to(managed, sites):
     assert results[3] == "<**********>"
     assert sites.secure.credentials[1].startswith("reins_placeholder_")
     assert sites.secure.credentials[2:] == ["anywhere-value", SECRET]
+
+
+def test_a_thread_has_the_sessions_vaults_and_environment(managed, sites):
+    requests = [bash(curl(sites.secure.url("/echo", name))) for name in ("api.test", "other.test")]
+    managed.model.script = by_first_word(Plan=[task("Fetch it."), "Done."], Fetch=requests)
+    lead = managed.agent(multiagent=coordinator(managed.agent(name="Fetcher").id))
+    environment = limited(managed, allowed_hosts=["api.test"])
+    managed.session(lead, environment, vault_ids=[store(managed, variable()).vault_id]).say("Plan.")
+    used, refused = managed.model.requests[-2].results
+    assert "*" * len(FIRST) in used and "the environment does not allow other.test" in refused
+    assert sites.secure.credentials == [FIRST]
 
 
 def test_a_later_credential_and_its_unreachable_host(managed, sites):

@@ -4,11 +4,12 @@ import json
 import socket
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.files import commit_all
-from tests.support.harness import BINARY, ROOT
+from tests.support.harness import BINARY, ROOT, wait_for
 from tests.support.model import call, write
 
 SERVER = Path(__file__).with_name("sdk_server.py")
@@ -105,3 +106,30 @@ def test_the_example_with_mcp_server_git_in_the_vm(reins):
     )
     assert "The first commit" in results[0] and "-one\n+two" in results[2]
     assert 'unknown tool "git__git_commit"' in results[3]
+
+
+def test_a_users_server_with_a_vault(reins, server, over_http, generation):
+    def post(path, **body):
+        return ann.post("/anthropic/v1/" + path, body)
+
+    reins.config.pop("tools")
+    reins.agent.pop("tools")
+    reins.config["vms"] = {"box": {"network": [urlsplit(over_http.url).netloc]}}
+    reins.model.script = [call("mcp__s__version"), call("mcp__s__add", a=2, b=3), "Done."]
+    ann = server.user("ann")
+    vault = post("vaults", display_name="Ann")["id"]
+    auth = {"type": "mcp_oauth", "mcp_server_url": over_http.url, "access_token": "token-41c07e"}
+    credential = post(f"vaults/{vault}/credentials", auth=auth)["id"]
+    assert post(f"vaults/{vault}/credentials/{credential}/mcp_oauth_validate")["status"] == "valid"
+    allowed = {"permission_policy": {"type": "always_allow"}}
+    toolset = {"type": "mcp_toolset", "mcp_server_name": "s", "default_config": allowed}
+    servers = [{"type": "url", "name": "s", "url": over_http.url}]
+    post(
+        "sessions",
+        agent=post("agents", name="A", model="main", mcp_servers=servers, tools=[toolset])["id"],
+        environment_id=post("environments", name="Plain")["id"],
+        vault_ids=[vault],
+        initial_events=[{"type": "user.message", "content": [{"type": "text", "text": "Go."}]}],
+    )
+    wait_for(lambda: len(reins.model.requests) == 3)
+    assert reins.model.requests[-1].results == [VERSIONS[generation], "5"]
