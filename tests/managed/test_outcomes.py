@@ -1,10 +1,13 @@
+import re
+
 import anthropic
 import pytest
 
 from tests.managed.client import PRICE, message, of_type, text_of
 from tests.managed.flows.basics import ASKS_FOR_BASH, WEATHER, budget, confirmation
-from tests.managed.flows.threads import RUBRIC, by_first_word, outcome, verdict
-from tests.support.model import bash, call, read
+from tests.managed.flows.threads import RUBRIC, by_first_word, coordinator, outcome, task, verdict
+from tests.support.harness import ROOT
+from tests.support.model import bash, call, read, write
 
 FOREVER = bash("sleep 600", timeout=600_000)
 INTERRUPT = {"type": "user.interrupt"}
@@ -138,3 +141,34 @@ def test_bad_outcomes_are_refused_whole(managed):
         with pytest.raises(anthropic.BadRequestError):
             managed.session(initial_events=events)
     assert not session.list() and not results(session)
+
+
+def test_the_manuals_example(managed, capsys):
+    (example,) = re.findall(
+        r"(?s)```python\n(.*?)```", (ROOT / "docs/managed-threads.md").read_text()
+    )
+    haiku = "/mnt/session/outputs/haiku.txt"
+    managed.model.script = by_first_word(
+        Write=[task("Compose it.")],
+        Compose=[write(haiku, "a\nb\nc\n")],
+        Grade=[bash(f"wc -l < {haiku}"), verdict("satisfied")],
+    )
+    exec(example, {"client": managed.client, "environment": managed.environment})
+    assert capsys.readouterr().out == "satisfied\n"
+    assert managed.model.requests[-1].results[0].startswith("3\n")
+
+
+def test_a_deployment_runs_a_coordinator_with_an_outcome(managed):
+    managed.model.script = by_first_word(
+        Make=[task("Help.")], Help=[], Grade=[verdict("satisfied")]
+    )
+    lead = managed.agent(multiagent=coordinator({"type": "self"}))
+    deployment = managed.beta.deployments.create(
+        name="Daily",
+        agent=lead.id,
+        environment_id=managed.environment.id,
+        initial_events=[outcome()],
+    )
+    run = managed.beta.deployments.run(deployment.id)
+    session = managed.follow(managed.beta.sessions.retrieve(run.session_id))
+    assert of_type(session.idle(), "session.thread_created") and results(session) == ["satisfied"]

@@ -241,7 +241,7 @@ def test_a_threads_own_stream_has_previews_and_agrees_with_its_list(managed):
 
 
 def two_waiting(managed):
-    """Returns a session whose two threads wait, with the confirmation and the custom tool's call."""
+    """Returns a session whose two threads wait, and their three calls."""
     managed.model.script = by_first_word(
         Do=[[task("Run it."), task("Look it up.")]],
         Run=[bash("echo ran >> log; cat log")],
