@@ -55,13 +55,22 @@ void roster_add_tools(const cJSON *definition, cJSON *resolved)
         add_tool(resolved, ADVISOR_TOOL);
 }
 
-static const cJSON *find_agent(const cJSON *definition, const char *name)
+static cJSON *find_named(const cJSON *items, const char *name)
 {
-    const cJSON *agent;
-    cJSON_ArrayForEach(agent, json_get(json_get(definition, "roster"), "agents"))
-        if (streq(json_string(agent, "name", ""), name))
-            return agent;
+    cJSON *item;
+    cJSON_ArrayForEach(item, items)
+        if (streq(json_string(item, "name", ""), name))
+            return item;
     return NULL;
+}
+
+/* An agent cannot get past its own lists of domains by asking another. */
+static void keep_domain_lists(const cJSON *parent, cJSON *definition)
+{
+    const cJSON *outer = find_named(json_get(parent, "tools"), "web_fetch");
+    cJSON *own = find_named(json_get(definition, "tools"), "web_fetch");
+    if (outer && own)
+        json_set(own, "of_parent", cJSON_Duplicate(outer, true));
 }
 
 static void replace_definition(struct job_spec *spec, cJSON *definition, const char *name,
@@ -77,7 +86,8 @@ static void replace_definition(struct job_spec *spec, cJSON *definition, const c
 
 void roster_choose_agent(struct job_spec *spec, const char *name, const char *system)
 {
-    const cJSON *agent = system ? NULL : find_agent(spec->definition, name);
+    const cJSON *agents = json_get(json_get(spec->definition, "roster"), "agents");
+    const cJSON *agent = system ? NULL : find_named(agents, name);
     const cJSON *definition = spec->definition;
     if (json_get(agent, "definition")) {
         definition = json_get(agent, "definition");
@@ -86,7 +96,9 @@ void roster_choose_agent(struct job_spec *spec, const char *name, const char *sy
     }
     const char *own = or_default(system, json_string(definition, "prompt", ""));
     char *prompt = xformat("%s%s" SUBAGENT_NOTE, own, *own ? "\n\n" : "");
-    replace_definition(spec, cJSON_Duplicate(definition, true), name, prompt);
+    cJSON *copy = cJSON_Duplicate(definition, true);
+    keep_domain_lists(spec->definition, copy);
+    replace_definition(spec, copy, name, prompt);
     free(prompt);
 }
 

@@ -44,7 +44,8 @@ static int check_domain(const cJSON *settings, const char *url, struct error *er
     if (is_in_domains(target.host, json_get(settings, "blocked_domains")))
         return error_set(err, ERR_DENIED, NULL, "%s is among this tool's blocked domains",
                          target.host);
-    return 0;
+    const cJSON *of_parent = json_get(settings, "of_parent"); /* see config/roster.c */
+    return of_parent ? check_domain(of_parent, url, err) : 0;
 }
 
 static bool has_type(const struct outbound_request *page, const char *prefix)

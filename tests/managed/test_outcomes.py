@@ -5,6 +5,7 @@ import pytest
 
 from tests.managed.client import PRICE, message, of_type, text_of
 from tests.managed.flows.basics import ASKS_FOR_BASH, WEATHER, budget, confirmation
+from tests.managed.flows.memory import attached
 from tests.managed.flows.threads import RUBRIC, by_first_word, coordinator, outcome, task, verdict
 from tests.support.harness import ROOT
 from tests.support.model import bash, call, read, write
@@ -172,3 +173,14 @@ def test_a_deployment_runs_a_coordinator_with_an_outcome(managed):
     run = managed.beta.deployments.run(deployment.id)
     session = managed.follow(managed.beta.sessions.retrieve(run.session_id))
     assert of_type(session.idle(), "session.thread_created") and results(session) == ["satisfied"]
+
+
+def test_a_grader_leaves_nothing_in_the_outputs_or_in_memory(managed):
+    store = managed.beta.memory_stores.create(name="Notes")
+    spoil = "mkdir -p /mnt/memory/notes; touch /mnt/memory/notes/a /mnt/session/outputs/a"
+    managed.model.script = by_first_word(Make=[], Grade=[bash(spoil), verdict("satisfied")])
+    session = managed.session(resources=[attached(store)], initial_events=[outcome()])
+    session.idle()
+    assert results(session) == ["satisfied"]
+    assert not list(managed.beta.memory_stores.memories.list(store.id))
+    assert not list(managed.beta.files.list(scope_id=session.id))

@@ -7,6 +7,7 @@ import pytest
 from tests.managed.client import PRICE, TOOLSET, message, of_type, text_of
 from tests.managed.flows.basics import ASKS_FOR_BASH, WEATHER, budget, confirmation, tool_result
 from tests.managed.flows.threads import READ_ONLY, by_first_word, coordinator, task
+from tests.managed.test_environments import with_config
 from tests.support import wire
 from tests.support.harness import wait_for
 from tests.support.model import Reply, Status, Stream, bash, call, write
@@ -33,10 +34,6 @@ def own_events(session, thread_id, **options):
 
 def last_request(managed, word):
     return [r for r in managed.model.requests if r.texts[0].startswith(word)][-1]
-
-
-def tool_names(request):
-    return [tool.get("function", tool)["name"] for tool in request.body.get("tools", [])]
 
 
 def test_a_roster_pins_versions_and_self_follows_the_agent(managed):
@@ -141,11 +138,11 @@ def test_each_thread_has_its_own_agent_and_usage(managed, small):
     events = session.say()
 
     read, mark, advice = (last_request(managed, word) for word in ["Read", "Mark", "<task>"])
-    assert (read.body["model"], tool_names(read)) == ("small", ["read"])
+    assert (read.body["model"], list(read.tools)) == ("small", ["read"])
     assert "You read." in read.system and "You lead." not in read.system
     assert "operator's own" not in read.system
     assert "You mark." in mark.system and "unknown tool" in mark.results[0]
-    assert (advice.body["model"], tool_names(advice)) == ("small", [])
+    assert (advice.body["model"], list(advice.tools)) == ("small", [])
     assert "Do the task." in advice.texts[0] and "Is it good?" in advice.texts[0]
     assert last_request(managed, "Do").results[2] == "Ship it."
     (refused,) = of_type(events, "agent.tool_result")
@@ -347,3 +344,19 @@ def test_a_waiting_thread_gives_up_its_sandbox(managed):
     session.send(tool_result(use, "sun"))
     session.idle()
     assert last_request(managed, "Look").results[2].startswith("kept")
+
+
+def test_a_thread_keeps_to_the_coordinators_domains_too(managed, sites):
+    urls = [
+        sites.secure.url("/open", name) for name in ["a.wild.test", "b.wild.test", "other.test"]
+    ]
+    managed.model.script = by_first_word(
+        Do=[task("Fetch them.")], Fetch=[call("web_fetch", url=url) for url in urls]
+    )
+    worker = managed.agent(
+        name="Worker", tools=with_config("web_fetch", blocked_domains=["b.wild.test"])
+    )
+    tools = with_config("web_fetch", allowed_domains=["wild.test"])
+    managed.session(managed.agent(tools=tools, multiagent=coordinator(worker.id))).say()
+    page, blocked, outside = last_request(managed, "Fetch").results
+    assert "public" in page and "blocked domains" in blocked and "allowed domains" in outside
