@@ -6,6 +6,9 @@
  *   files          the files in /mnt/session/uploads, as tree_to_json writes them
  *   tools          [{"name", "asks"}]: those of the config's agent that it uses. A call to a tool
  *                  with "asks" needs approval even if the policy allows it
+ *   repos          {FOLDER: {"repo", "ref", "token", "variable"}}: its owner's repositories. The
+ *                  token is {"type", "id", "secret"}, which names a stored secret, and the VM has
+ *                  its placeholder in the variable
  *   roster, advisor  its subagents; see roster.h
  *   client_tools   [{"name", "description", "parameters", "asks"}], which its owner runs */
 #pragma once

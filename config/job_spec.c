@@ -194,9 +194,14 @@ const char *job_spec_agent(const struct job_spec *spec)
     return spec->agent ? spec->agent : "default";
 }
 
+const cJSON *job_spec_repos(const struct job_spec *spec)
+{
+    return spec->repos ? spec->repos : json_get(spec->definition, "repos");
+}
+
 bool job_spec_has_project(const struct job_spec *spec)
 {
-    return spec->folder || spec->repo || spec->repos || spec->tree;
+    return spec->folder || spec->repo || spec->tree || job_spec_repos(spec);
 }
 
 const char *job_spec_user_folder(const struct job_spec *spec)

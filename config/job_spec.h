@@ -74,6 +74,8 @@ char *job_spec_to_text(const struct job_spec *spec);
 struct job_spec *job_spec_from_text(const char *text);
 
 const char *job_spec_agent(const struct job_spec *spec);
+/* Returns the project's "repos", else those of the definition, else NULL. */
+const cJSON *job_spec_repos(const struct job_spec *spec);
 bool job_spec_has_project(const struct job_spec *spec);
 /* Returns the user's folder on this machine, also if the job works on a ref of it; or NULL. */
 const char *job_spec_user_folder(const struct job_spec *spec);

@@ -93,6 +93,14 @@ void overlay_widen(struct overlay *overlay, const char *prefix)
     string_set(&overlay->prefix, prefix);
 }
 
+bool overlay_changes_folder(const struct overlay *overlay, const char *folder)
+{
+    for (size_t i = 0; i < tree_count(overlay->after); i++)
+        if (path_inside(tree_at(overlay->after, i)->path, folder))
+            return true;
+    return false;
+}
+
 const char *overlay_op(const struct overlay *overlay, const struct entry *after)
 {
     if (!after->mode)

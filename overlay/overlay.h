@@ -37,6 +37,7 @@ struct hash_text overlay_digest(const struct overlay *overlay);
 struct list overlay_history(const struct overlay *overlay);
 /* Makes the paths relative to `prefix`, which is the overlay's own prefix or a folder above it. */
 void overlay_widen(struct overlay *overlay, const char *prefix);
+bool overlay_changes_folder(const struct overlay *overlay, const char *folder);
 /* Returns "add", "modify" or "delete". */
 const char *overlay_op(const struct overlay *overlay, const struct entry *after);
 cJSON *overlay_manifest(const struct overlay *overlay);

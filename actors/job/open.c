@@ -2,6 +2,7 @@
 #include "actors/job/inbox.h"
 #include "actors/job/internal.h"
 #include "actors/job/project/known_secrets.h"
+#include "actors/job/project/user_repository.h"
 #include "actors/job/subagents/handoff.h"
 #include "actors/job/turn/model_choice.h"
 #include "actors/job/vms/saved_sandboxes.h"
@@ -133,6 +134,8 @@ int open_load_agent(struct job *job, struct error *err)
         agent_config_release(&job->agent);
         result = -1;
     }
+    if (result == 0)
+        user_repository_grant_tokens(&job->agent, &job->state.spec);
     tool_servers_load(job);
     client_calls_load_tools(job);
     tool_calls_load(job);

@@ -1,5 +1,6 @@
 #include "actors/job/internal.h"
 #include "actors/job/project/snapshot_project.h"
+#include "actors/job/project/user_repository.h"
 #include "actors/job/prompt/environment.h"
 #include "actors/job/prompt/prompt.h"
 #include "actors/job/rebase.h"
@@ -22,6 +23,8 @@ struct base_work *prepare_new_base_work(const struct job *job)
     job_spec_copy(&work->spec, &job->state.spec);
     if (json_get(job->state.base, "workdir"))
         string_set(&work->spec.folder, NULL);
+    if (json_get(work->spec.definition, "repos"))
+        work->host_rules = user_repository_rules(work->config, &job->agent);
     if (job->request->clone_url)
         string_set(&work->spec.repo, job->request->clone_url);
     if (job->request->skip)

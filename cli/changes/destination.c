@@ -157,14 +157,6 @@ bool destination_has_repos(const struct overlay *overlay)
     return json_get(overlay->notes, "repos");
 }
 
-static bool changes_folder(const struct overlay *overlay, const char *folder)
-{
-    for (size_t i = 0; i < tree_count(overlay->after); i++)
-        if (path_inside(tree_at(overlay->after, i)->path, folder))
-            return true;
-    return false;
-}
-
 /* Returns a repository that `folder` lacks and should have, or NULL. It should have those that the
  * overlay changes, and at least one. `marker` is the entry by which one is recognised. */
 static const char *find_missing_repo(const struct overlay *overlay, const char *folder,
@@ -178,7 +170,7 @@ static const char *find_missing_repo(const struct overlay *overlay, const char *
         char *path = path_join(folder, name);
         bool is_there = has_entry(path, marker);
         free(path);
-        if (!is_there && changes_folder(overlay, name))
+        if (!is_there && overlay_changes_folder(overlay, name))
             return name;
         has_any |= is_there;
         missing = is_there ? missing : name;

@@ -1,6 +1,5 @@
 #include "cli/changes/apply_overlay.h"
 #include "cli/changes/branch.h"
-#include "cli/changes/destination.h"
 #include "cli/changes/job_changes.h"
 #include "cli/context.h"
 
@@ -57,9 +56,6 @@ static int apply_changes(struct job_changes *changes, const struct arguments *ar
     if (check_stopped(changes, err) < 0 ||
         check_expected(changes, flag_text(arguments, "--expect"), err) < 0)
         return -1;
-    if (flag_text(arguments, "--branch") && destination_has_repos(&changes->overlay))
-        return error_set(err, ERR_USAGE, "Apply without --branch, and commit in each checkout.",
-                         "--branch works on one repository, and the job has several");
     warn_unless_done(changes);
     if (flag_text(arguments, "--branch"))
         return job_changes_narrow(changes, err) < 0 ? -1 : branch_create(arguments, changes, err);

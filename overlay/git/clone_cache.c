@@ -134,9 +134,10 @@ static int fetch_ref(struct repo *repo, const struct fetch_rules *rules, int fol
     struct fetch fetch;
     bool is_current =
         !rules->source->is_fresh && was_fetched(repo->cache, false) && is_initialized(folder);
-    /* A commit id never changes its meaning, so a commit that is cached needs no fetch. */
-    if ((is_current || (git_is_object_id(ref) && is_initialized(folder))) &&
-        repo_resolve(repo, rules, ref))
+    /* A commit id never changes its meaning, so a commit that is cached needs no fetch. A user
+     * has to show each time that they may still read it. */
+    bool is_cached = git_is_object_id(ref) && is_initialized(folder) && !rules->source->untrusted;
+    if ((is_current || is_cached) && repo_resolve(repo, rules, ref))
         return 0;
     int result = fetch_open(&fetch, rules, repo->url, repo->cache, err);
     if (result == 0 && !is_current)

@@ -49,6 +49,13 @@ static int check_host(const struct fetch_rules *rules, const char *url, struct e
 int fetch_check_url(const struct fetch_rules *rules, const char *url, bool may_be_local,
                     struct error *err)
 {
+    const struct untrusted_source *untrusted = rules->source->untrusted;
+    if (untrusted) {
+        char *pin = NULL;
+        int result = untrusted->check(untrusted->context, url, &pin, err);
+        free(pin);
+        return result;
+    }
     if (may_be_local && repository_is_local(url))
         return check_local(rules, url, err);
     if (!repository_is_plain_url(url))
@@ -76,12 +83,14 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
                const char *folder, struct error *err)
 {
     struct host_access access;
-    char *host = repository_host(url);
     *fetch = (struct fetch){.url = url,
                             .git = {.folder = folder,
                                     .env = &fetch->env,
                                     .personal = rules->source->personal,
                                     .cancelled = rules->cancelled}};
+    if (rules->source->untrusted)
+        return fetch_untrusted_open(fetch, rules, err);
+    char *host = repository_host(url);
     int result = find_safe_access(rules, url, host, &access, err);
     fetch->token = access.token;
     repository_add_credentials(&fetch->env, url, access.token, access.ssh_key);
@@ -116,7 +125,10 @@ int fetch_explain(const struct fetch *fetch, struct error *err)
         free(credentials);
     }
     if (err->kind == ERR_FAILED && is_temporary(err->cause))
-        error_fill(err, ERR_UNAVAILABLE, "Check the URL and the network.", "%s", err->cause);
+        error_fill(err, fetch->is_untrusted ? ERR_GONE : ERR_UNAVAILABLE,
+                   "Check the URL and the network.", "%s", err->cause);
+    else if (fetch->is_untrusted)
+        fetch_untrusted_explain(err);
     else if (err->kind == ERR_FAILED)
         error_fill(err, ERR_USAGE,
                    "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
@@ -131,5 +143,6 @@ int fetch_explain(const struct fetch *fetch, struct error *err)
 void fetch_release(struct fetch *fetch)
 {
     list_release(&fetch->env);
+    list_release(&fetch->settings);
     string_set(&fetch->token, NULL);
 }

@@ -15,7 +15,8 @@ struct fetch_rules {
 struct fetch {
     struct git git;
     const char *url;
-    struct list env;
+    struct list env, settings;
+    bool is_untrusted;
     char *token; /* owned; kept to redact it from errors */
 };
 
@@ -31,3 +32,7 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
  * it, and returns -1. */
 int fetch_explain(const struct fetch *fetch, struct error *err);
 void fetch_release(struct fetch *fetch);
+
+/* fetch_untrusted.c has the parts of the functions above for a source that is `untrusted`. */
+int fetch_untrusted_open(struct fetch *fetch, const struct fetch_rules *rules, struct error *err);
+void fetch_untrusted_explain(struct error *err);

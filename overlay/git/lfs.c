@@ -119,6 +119,18 @@ static int add_pointer(const struct lfs *lfs, const struct commit_file *file, co
     return result;
 }
 
+static const char *endpoint_in(const cJSON *config)
+{
+    return json_string(config, "lfs.url", json_string(config, "remote.origin.lfsurl", NULL));
+}
+
+static bool may_download(const struct lfs *lfs)
+{
+    const struct untrusted_source *source = lfs->reader->base->rules->source->untrusted;
+    const char *url = or_default(endpoint_in(lfs->config), lfs->reader->repo->url);
+    return !source || source->allows_lfs(source->context, url);
+}
+
 static int add_or_queue_download(struct lfs *lfs, struct commit_file *file, struct error *err)
 {
     if (file->size > LIMIT_FILE)
@@ -128,6 +140,10 @@ static int add_or_queue_download(struct lfs *lfs, struct commit_file *file, stru
         return MIN(added, 0);
     if (is_excluded(lfs, file))
         return add_pointer(lfs, file, ".lfsconfig excludes it from fetching", err);
+    if (!may_download(lfs)) {
+        lfs->reader->base->is_incomplete = true;
+        return add_pointer(lfs, file, "its host is not under \"git\" in the server's config", err);
+    }
     *PUSH(lfs->missing, lfs->missing_count) = file;
     return 0;
 }
@@ -164,11 +180,6 @@ static int prepare_scratch(const struct lfs *lfs, struct error *err)
     /* These override the user's own settings. */
     return scratch_append(scratch, "config", "[lfs]\nstorage = lfs\nfetchrecentalways = false\n",
                           err);
-}
-
-static const char *endpoint_in(const cJSON *config)
-{
-    return json_string(config, "lfs.url", json_string(config, "remote.origin.lfsurl", NULL));
 }
 
 static int run_git_lfs(const struct lfs *lfs, const struct fetch *fetch, const char *setting,

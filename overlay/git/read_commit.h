@@ -16,6 +16,7 @@ struct base_builder {
     cJSON *repositories;
     struct repo *submodules; /* found so far, each after its parent repository */
     size_t submodule_count;
+    bool is_incomplete; /* something was skipped that another attempt may get */
 };
 
 struct commit_file {

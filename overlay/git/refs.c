@@ -89,9 +89,9 @@ int repo_no_such_ref(const struct repo *repo, const struct fetch_rules *rules, c
     if (!streq(repo->path, or_empty(rules->source->folder)))
         return error_set(err, ERR_USAGE, "Push that commit.", "its repository has no commit %s",
                          ref);
-    error_fill(err, ERR_USAGE, "Name a branch, a tag or a commit that it has.",
-               "the repository has no %s%.200s", rules->source->ref ? "ref " : "default branch",
-               rules->source->ref ? ref : "");
+    error_fill(err, rules->source->untrusted ? ERR_CONFLICT : ERR_USAGE,
+               "Name a branch, a tag or a commit that it has.", "the repository has no %s%.200s",
+               rules->source->ref ? "ref " : "default branch", rules->source->ref ? ref : "");
     char *shallow = path_join(repo->is_local ? repo->common_dir : repo->folder, "shallow");
     if (access(shallow, F_OK) == 0)
         error_remedy(err, "%s It is a shallow clone, which `git fetch --unshallow` completes.",

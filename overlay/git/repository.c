@@ -109,7 +109,7 @@ static int save_tree(struct base_builder *base, struct snapshot *snapshot, struc
 }
 
 static int build(struct repo *project, const struct fetch_rules *rules,
-                 const struct snapshot_request *request, const char *locked,
+                 const struct snapshot_request *request, const char *locked, const char *cached,
                  struct snapshot *snapshot, struct error *err)
 {
     char *scratch = path_join(locked, "scratch");
@@ -123,6 +123,8 @@ static int build(struct repo *project, const struct fetch_rules *rules,
     snapshot->repositories = base.repositories;
     snapshot->warnings = base.warnings;
     snapshot->withheld = base.withheld;
+    if (result == 0 && !base.is_incomplete)
+        save_cached(request->stat_cache_folder, cached, snapshot);
     for (size_t i = 0; i < base.submodule_count; i++)
         repo_release(&base.submodules[i]);
     free(base.submodules);
@@ -148,9 +150,7 @@ static int load_or_build(struct repo *project, const struct fetch_rules *rules,
     }
     if (lock >= 0 && !load_cached(cached, snapshot_trees(request), snapshot)) {
         log_debug("reading the files of commit %.12s", project->commit);
-        result = build(project, rules, request, folder, snapshot, err);
-        if (result == 0)
-            save_cached(request->stat_cache_folder, cached, snapshot);
+        result = build(project, rules, request, folder, cached, snapshot, err);
     }
     close_fd(&lock);
     free(folder);

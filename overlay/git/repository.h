@@ -10,6 +10,18 @@ struct host_access {
     const char *ssh_key; /* or NULL */
 };
 
+/* The rules for a repository that a server's user has named. Nothing of this machine's git settings
+ * or credentials is used for it, and no redirect is followed. */
+struct untrusted_source {
+    const char *token; /* the user's, or NULL; it goes only to the host of the source's URL */
+    /* Blocks. Fails unless git may connect to this http or https URL. May set *pin to the addresses
+     * that git must use, as "HOST:PORT:ADDRESS,ADDRESS", which the caller frees. */
+    int (*check)(const void *context, const char *url, char **pin, struct error *err);
+    /* Whether the URL's host may send git-lfs to any address, as an LFS server can. */
+    bool (*allows_lfs)(const void *context, const char *url);
+    const void *context;
+};
+
 struct repository_source {
     const char *url; /* or an absolute path, also of a folder inside a repository */
     const char *ref; /* NULL: the default branch */
@@ -23,6 +35,11 @@ struct repository_source {
     int (*find_access)(const void *context, const char *host, bool wants_token,
                        struct host_access *access, struct error *err);
     const void *context;
+    /* If set, `personal` and `find_access` must not be, and `cache` must be the user's own. The
+     * kind of an error is then ERR_GONE if the host cannot be reached, ERR_DENIED if it wants other
+     * credentials, ERR_REFUSED if it forbids access, ERR_NOT_FOUND if it has no such repository,
+     * and ERR_CONFLICT if that has no such ref. ERR_UNAVAILABLE is a fault of this machine. */
+    const struct untrusted_source *untrusted;
 };
 
 /* Blocks. Unless `is_fresh` is set, a process fetches each repository only once, so all jobs of a

@@ -24,7 +24,8 @@ static const char removed_variables[] =
 /* The allowlist, as patterns separated by spaces. Nothing on it may name a program to run. */
 static const char allowed_settings[] =
     "protocol.allow=never pack.writeReverseIndex=false"
-    " fetch.negotiationAlgorithm=noop lfs.url=* remote.origin.url=*";
+    " fetch.negotiationAlgorithm=noop lfs.url=* remote.origin.url=*"
+    " http.followRedirects=false http.curloptResolve=*";
 /* Some of these run any filter that the config names, so they are used only in scratch
  * repositories. */
 static const char scratch_subcommands[] =
@@ -53,7 +54,7 @@ static const char allowed_variables[] =
     "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_* no_proxy=localhost,*"
     " GIT_ALTERNATE_OBJECT_DIRECTORIES=* GIT_ATTR_NOSYSTEM=1 GIT_CONFIG_NOSYSTEM=1"
     " GIT_PROTOCOL_FROM_USER=0 GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_[01]=credential.*.helper"
-    " GIT_CONFIG_VALUE_0= " GIT_TOKEN_VARIABLE "=*";
+    " GIT_ALLOW_PROTOCOL=http:https HOME=/dev/null GIT_CONFIG_VALUE_0= " GIT_TOKEN_VARIABLE "=*";
 
 static bool matches_any(const char *word, const char *patterns)
 {
@@ -168,6 +169,8 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
         list_take(&argv, xformat("--work-tree=%s", git->work_tree));
     if (git->objects_only)
         list_add(&argv, "--work-tree=.");
+    for (size_t i = 0; git->settings && i < git->settings->count; i++)
+        list_add_all(&argv, "-c", git->settings->items[i], NULL);
     va_start(arguments, err);
     for (const char *word; (word = va_arg(arguments, const char *));)
         list_add(&argv, word);

@@ -23,6 +23,7 @@ struct git {
      * with commands that write nothing, and `work_tree` requires `git_dir`. */
     const char *git_dir, *work_tree;
     const char *borrows_from;          /* a bare repository to use as an alternate, or NULL */
+    const struct list *settings;       /* each is KEY=VALUE, for -c; or NULL */
     const struct list *last_arguments; /* they follow those of git_run; or NULL */
     const char *input;                 /* for stdin, or NULL */
     size_t input_size;                 /* 0 if `input` ends with a NUL */

@@ -61,6 +61,16 @@ static int open_by_url(struct repo *submodule, const struct commit_reader *reade
     return result;
 }
 
+/* Whoever names a repository to a server cannot hide its submodules, so one that fails is left
+ * out. */
+static int skip_last(struct base_builder *base, const char *path, const struct error *why)
+{
+    repo_release(&base->submodules[--base->submodule_count]);
+    commit_warn(base, xformat("the submodule %s is not in the workspace: %s", path, why->cause));
+    base->is_incomplete = true;
+    return 0;
+}
+
 static int open_named(const struct commit_reader *reader, const struct commit_file *file,
                       const cJSON *modules, const char *name, const char *path, struct error *err)
 {
@@ -75,6 +85,9 @@ static int open_named(const struct commit_reader *reader, const struct commit_fi
     const char *url = setting_of(reader->repo->config, name, "url");
     if (open_by_url(submodule, reader, url ? url : setting_of(modules, name, "url"), err) == 0)
         return 0;
+    if (base->rules->source->untrusted && err->kind != ERR_CANCELLED &&
+        err->kind != ERR_UNAVAILABLE)
+        return skip_last(base, file->path, err);
     error_context(err, "cannot get the submodule %s", file->path);
     return commit_suggest_hiding(file->path, err);
 }

@@ -86,13 +86,34 @@ def test_one_overlay_one_check_and_apply(reins, transport, host):
     assert 'no folder "app"' in reins("apply", "job", code=2).err
     zip = reins.out / "overlay.zip"
     assert 'no folder "app"' in reins("overlay", "apply", zip, cwd=top / "app", code=2).err
-    assert "has several" in reins("apply", "job", "-C", top, "--branch", "b", code=2).err
     assert files_of(top) == before
     assert "libs/core/c" not in reins("diff", "job", ".", cwd=top / "app").out
     git(top, "apply", "--check", input=reins("diff", "job").stdout)
     reins("apply", "job", cwd=top / "libs/core")
     assert git(top / "app", "status", "--short") == "M a\n?? out.tmp"
     assert git(top / "libs/core", "status", "--short") == "M c\n?? out.log"
+
+
+@pytest.mark.long
+def test_a_branch_in_each_checkout(reins, transport, host):
+    reins.run(bash("echo new >app/a; rm libs/core/c; touch notes"))
+    put_files(reins.home, {".gitconfig": "[user]\nname = Ann\nemail = ann@example.invalid\n"})
+    top = clone_both(reins, host)
+    app, core = top / "app", top / "libs/core"
+    bases = [head(app), head(core)]
+    commit_all(put_files(app, {"later": ""}))
+    apply = ["apply", "job", "-C", top, "--branch", "fix"]
+    assert "notes is in none of the job's repositories" in reins(*apply, code=2).err
+    git(core, "branch", "fix")
+    assert "exists already" in reins(*apply, "app", "libs", code=2).err
+    assert git(app, "branch", "--list", "fix") == ""
+    git(core, "branch", "-D", "fix")
+    made = reins(*apply, "app", "libs", "--json").json["repos"]
+    assert [made[name]["commit"] for name in made] == [head(app, "fix"), head(core, "fix")]
+    assert [head(app, "fix^"), head(core, "fix^")] == bases
+    changes = [git(folder, "show", "--format=", "--name-status", "fix") for folder in (app, core)]
+    assert changes == ["M\ta", "D\tc"]
+    assert git(app, "status", "--short") == git(core, "status", "--short") == ""
 
 
 @pytest.mark.long

@@ -29,11 +29,12 @@ def link_submodule(folder, path, url, commit, **settings):
 class GitHost:
     """With a `token`, every request needs it. `passwords` has all that were sent."""
 
-    def __init__(self, folder, name="127.0.0.1", token=None):
+    def __init__(self, folder, name="127.0.0.1", token=None, tls=None):
         self.folder, self.name, self.token = put_files(folder, {}), name, token
         self.passwords, self.paths, self.downloads, self.moved = set(), [], [], {}
-        self.listener = Listener(self.answer)
-        self.base = f"http://{name}:{self.listener.server_address[1]}"
+        self.forbidden = set()
+        self.listener = Listener(self.answer, tls)
+        self.base = f"{'https' if tls else 'http'}://{name}:{self.listener.server_address[1]}"
 
     def close(self):
         self.listener.close()
@@ -58,6 +59,8 @@ class GitHost:
             return 301, b"", {"Location": f"{self.moved[name]}/{rest}"}
         if self.token and password != self.token:
             return 401, b"", {"WWW-Authenticate": 'Basic realm="git"'}
+        if name in self.forbidden:
+            return 403, b""
         if rest.startswith("info/lfs/"):
             return self.serve_lfs(request, name.removesuffix(".git"), rest.rpartition("/")[2])
         return run_http_backend(request, self.folder, request.address.path)

@@ -90,8 +90,10 @@ class Handler(QuietHandler):
 class Listener(LoopbackServer):
     """Passes each request to `answer`, which returns a status, a body and optionally headers."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
         self.answer, self.host = answer, f"127.0.0.1:{self.server_address[1]}"
         self.start()
 

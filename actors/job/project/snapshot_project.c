@@ -228,7 +228,7 @@ static int snapshot_from_source(struct base_work *work, const struct snapshot_re
         return snapshot_stored_tree(work, work->view.base, NULL, request, err);
     if (work->spec.tree)
         return snapshot_upload(work, request, err);
-    if (work->spec.repos)
+    if (!request->folder && !work->spec.repo)
         return snapshot_repos(work, request, err);
     if (request->folder)
         return snapshot_local_folder(work, request, err);
@@ -315,6 +315,7 @@ void base_work_release(void *body)
     tree_drop(work->outside);
     tree_drop(work->seen);
     cJSON_Delete(work->vm_facts);
+    cJSON_Delete(work->host_rules);
     cJSON_Delete(work->repos);
     list_release(&work->skip);
     list_release(&work->shown);

@@ -16,6 +16,7 @@ struct base_work {
     struct tree *seen;    /* as in a snapshot_request */
     struct view view;     /* the job's current files */
     cJSON *vm_facts;      /* the VM whose toolchains are to be listed, or NULL */
+    cJSON *host_rules;    /* see user_repository_rules */
     /* If set, the view's base has the files that a VM has in this folder, and they become the job's
      * base. */
     char *workdir;

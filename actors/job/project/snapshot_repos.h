@@ -5,7 +5,12 @@
  *   "url"     without credentials; or a path on this machine
  *   "ref"     as it was asked for; absent for the default branch
  *   "branch"  the branch that is checked out; absent for a detached HEAD
- *   "commit" */
+ *   "commit"
+ *   "error"   in place of the last two, for a definition's repository that the job does without:
+ *             a "message", and a "cause", which is "authentication", "forbidden", "not_found",
+ *             "checkout" or "clone"
+ *
+ * The folder "" is the workspace itself, and is then the only one. */
 #pragma once
 #include "actors/job/project/snapshot_project.h"
 

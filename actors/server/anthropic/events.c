@@ -192,6 +192,7 @@ static void (*const handlers[EVENT_UNKNOWN + 1])(struct translator *, const cJSO
     [EVENT_COMPACT] = on_compact,
     [EVENT_DECISION] = call_events_on_decision,
     [EVENT_RESULT] = call_events_on_result,
+    [EVENT_BASE] = status_events_on_base,
     [EVENT_RESUME] = status_events_on_resume,
     [EVENT_END] = status_events_on_end,
     [EVENT_WARNING] = status_events_on_warning,

@@ -66,6 +66,8 @@ bool status_events_is_rescheduled(const cJSON *end);
 /* Sets "stop_reason" and "stop_details". */
 void status_events_set_stop_reason(const struct translator *translator, cJSON *event,
                                    const cJSON *end);
+/* A repository that could not be cloned is a session.error that does not stop the session. */
+void status_events_on_base(struct translator *translator, const cJSON *base);
 void status_events_on_resume(struct translator *translator, const cJSON *resume);
 void status_events_on_end(struct translator *translator, const cJSON *end);
 /* A warning with an "error" ({"type", ...}) is a session.error that does not stop the session. */

@@ -25,6 +25,7 @@
     X(environments)                                                                                \
     X(files)                                                                                       \
     X(threads)                                                                                     \
+    X(repositories)                                                                                \
     X(events)                                                                                      \
     X(memory)                                                                                      \
     X(mcp)                                                                                         \

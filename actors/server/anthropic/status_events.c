@@ -11,13 +11,35 @@ static cJSON *new_typed(const char *type)
 }
 
 /* Takes ownership of `error`. */
-static void emit_error(struct translator *t, cJSON *error, const char *message, const char *retry)
+static void emit_labelled_error(struct translator *t, const char *label, cJSON *error,
+                                const char *message, const char *retry)
 {
-    cJSON *event = translator_new_event(t, "session.error", "error");
+    cJSON *event = translator_new_event(t, "session.error", label);
     json_set_string(error, "message", message);
     json_set(error, "retry_status", new_typed(retry));
     json_set(event, "error", error);
     translator_emit(t, event);
+}
+
+static void emit_error(struct translator *t, cJSON *error, const char *message, const char *retry)
+{
+    emit_labelled_error(t, "error", error, message, retry);
+}
+
+void status_events_on_base(struct translator *t, const cJSON *base)
+{
+    const cJSON *repo;
+    cJSON_ArrayForEach(repo, json_get(base, "repos")) {
+        const cJSON *failure = json_get(repo, "error");
+        if (!failure)
+            continue;
+        char *type = xformat("repository_%s_error", json_string(failure, "cause", "clone"));
+        cJSON *error = new_typed(type);
+        json_set_string(error, "repository_url", json_string(repo, "url", NULL));
+        emit_labelled_error(t, repo->string, error, json_string(failure, "message", ""),
+                            "retrying");
+        free(type);
+    }
 }
 
 void status_events_on_warning(struct translator *t, const cJSON *warning)

@@ -20,7 +20,7 @@ struct resource_kind {
                   struct error *err);
 };
 
-#define RESOURCE_KINDS(X) X(file) X(memory_store)
+#define RESOURCE_KINDS(X) X(file) X(repository) X(memory_store)
 
 #define RESOURCE_KIND_DECLARATION(name) extern const struct resource_kind name##_resource;
 RESOURCE_KINDS(RESOURCE_KIND_DECLARATION)

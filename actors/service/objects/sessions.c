@@ -13,6 +13,7 @@
 #include "config/definition.h"
 #include "store/job/spec.h"
 #include "store/job/summary.h"
+#include "store/stored_secret.h"
 
 /* A job keeps its lock for a moment after it has logged its end. */
 #define LOCK_WAIT_S 10
@@ -345,6 +346,7 @@ static int prepare_archive(struct service_call *call, struct object_change *chan
 {
     if (require_idle(call, change->old, err) < 0)
         return -1;
+    stored_secret_purge(&change->object);
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "type", "session.status_terminated");
     inbox_batch_add(&change->mail, INBOX_CANCEL, "");
