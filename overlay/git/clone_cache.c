@@ -128,6 +128,24 @@ static int fetch_one(struct repo *repo, const struct fetch_rules *rules, const s
     return result;
 }
 
+/* A git that was killed leaves its lock files, and every later fetch would fail. No ref's name ends
+ * like one. */
+static void remove_stale_locks(int parent, const char *name, bool is_top)
+{
+    struct list names = {0};
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder >= 0)
+        folder_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (ends_with(names.items[i], ".lock"))
+            unlinkat(folder, names.items[i], 0);
+        else if (!is_top || streq(names.items[i], "refs"))
+            remove_stale_locks(folder, names.items[i], false);
+    }
+    list_release(&names);
+    close_fd(&folder);
+}
+
 static int fetch_ref(struct repo *repo, const struct fetch_rules *rules, int folder,
                      const char *ref, struct error *err)
 {
@@ -139,6 +157,7 @@ static int fetch_ref(struct repo *repo, const struct fetch_rules *rules, int fol
     bool is_cached = git_is_object_id(ref) && is_initialized(folder) && !rules->source->untrusted;
     if ((is_current || is_cached) && repo_resolve(repo, rules, ref))
         return 0;
+    remove_stale_locks(folder, ".", true);
     int result = fetch_open(&fetch, rules, repo->url, repo->cache, err);
     if (result == 0 && !is_current)
         result = fetch_all(&fetch, folder, err);

@@ -190,6 +190,15 @@ def test_credentials_in_a_url_are_kept_nowhere(reins, transport, host):
     assert not any(host.token.encode() in text for text in kept if isinstance(text, bytes))
 
 
+@pytest.mark.long
+def test_locks_of_a_killed_fetch_do_not_block_the_next(reins, host):
+    reins.run("Done.", id="first")
+    for clone in (reins.state / "clones").iterdir():
+        put_files(clone, {"refs/heads/main.lock": ""})
+    commit_all(put_files(host.folder / "app", {"a": "newer\n"}))
+    assert reins.run(bash("cat app/a")) == ["newer\n"]
+
+
 def test_bad_projects(reins, host):
     project = reins.config["projects"]["both"]
     reins.run(flags=["--ref", "main"], code=2)
