@@ -122,13 +122,15 @@ static double retry_window(const struct api_call *call, int64_t retries)
     return SLACK_S + timeout + MIN(ldexp(FIRST_BACKOFF_S, (int)retries - 1), MAX_BACKOFF_S);
 }
 
+/* It is stored, and a body may hold a weak secret. With the token in it, which is not stored, a
+ * copy of the database is not enough to test guesses. */
 static struct hash_text fingerprint_of(const struct api_call *call)
 {
     const struct service_call *service = &call->service;
     struct buf all = {0};
-    const char *parts[] = {service->caller.account, call->route->method,
-                           call->route->path,       service->target.id,
-                           service->target.parent,  map_get(&call->headers, "idempotency-key")};
+    const char *parts[] = {
+        call->token,        call->route->method,    call->route->path,
+        service->target.id, service->target.parent, map_get(&call->headers, "idempotency-key")};
     for (size_t i = 0; i < COUNT(parts); i++)
         json_quote(&all, or_empty(parts[i]));
     json_print(&all, service->params);
