@@ -348,6 +348,14 @@ static void reply_at_random(void)
         record(EVENT_REPLY, others[pick(COUNT(others))]);
 }
 
+static void judge_at_random(void)
+{
+    static const char *const verdicts[] = {
+        "{'result':'satisfied'}", "{'result':'needs_revision','text':'No.'}",
+        "{'result':'max_iterations_reached','text':'No.'}", "{'result':'failed'}"};
+    record(EVENT_VERDICT, verdicts[pick(COUNT(verdicts))]);
+}
+
 static void deliver_reply(void)
 {
     if (awaited_step == NEXT_PREPARE)
@@ -360,6 +368,8 @@ static void deliver_reply(void)
         record(EVENT_COMPACT, "{'requested':true,'upto':1,'summary':'So far.'}");
     else if (awaited_step == NEXT_RUN_TOOLS)
         answer_first_call();
+    else if (awaited_step == NEXT_RUN_GRADER)
+        judge_at_random();
     else if (awaited_step == NEXT_CONCLUDE)
         record(EVENT_CHECK, pick(3) ? "{'passed':false,'text':'No.'}" : "{'passed':true}");
     awaited_step = NEXT_WAIT;
@@ -391,7 +401,10 @@ static void conclude(void)
     } else if (conclusion == CONCLUSION_HAND_OVER) {
         record(EVENT_NEXT, "{'agent':'next','model':'m','text':'Over to you.'}");
         sim.agent.next_agent = NULL;
+    } else if (conclusion == CONCLUSION_EVALUATE) {
+        record(EVENT_EVALUATION, "{'grader':1}");
     } else {
+        assert_int_equal(conclusion == CONCLUSION_DONE, !rubric_is_unmet(&sim.state.rubric));
         stop(false);
     }
 }
@@ -420,6 +433,7 @@ static void carry_out(enum job_step step)
     case NEXT_PREPARE:
     case NEXT_RUN_TRIES:
     case NEXT_RUN_TOOLS:
+    case NEXT_RUN_GRADER:
         awaited_step = step;
         break;
     case NEXT_DELIVER_MESSAGE:
@@ -448,7 +462,7 @@ static void carry_out(enum job_step step)
         answer_first_call();
         break;
     case NEXT_RECORD_END:
-        assert_true(sim.facts.is_parking || !sim.state.turn);
+        assert_true(sim.facts.is_parking || (!sim.state.turn && !sim.state.rubric.is_grading));
         record(EVENT_END, sim.facts.is_parking ? "{'status':'parked'}" : "{'status':'failed'}");
         set_phase(PHASE_ENDED);
         break;
@@ -494,7 +508,8 @@ static unsigned run_at_random(unsigned seed)
     sim.agent.limits.repeats = 4;
     sim.agent.check = pick(2) ? "make test" : NULL;
     sim.agent.next_agent = pick(4) ? NULL : "next";
-    record(EVENT_START, pick(8) ? START : "{'task':'Do it.','model':'m','tries':2}");
+    const char *start = pick(3) ? START : "{'task':'Do it.','model':'m','rubric':{'text':'Good.'}}";
+    record(EVENT_START, pick(8) ? start : "{'task':'Do it.','model':'m','tries':2}");
     for (int i = 0; i < 100000 && sim.facts.phase != PHASE_EXPORTING; i++) {
         if (sim.facts.phase == PHASE_OPENING || phase_is_working(sim.facts.phase))
             set_phase(phase_from_state(&sim.state));
