@@ -9,6 +9,7 @@ import pytest
 from tests.managed.client import message, of_type
 from tests.managed.flows.basics import outputs
 from tests.managed.flows.repositories import FIRST, SECOND, branch, open_host, repository
+from tests.managed.flows.threads import by_first_word, coordinator, task
 from tests.support.files import files_of, git, put_files
 from tests.support.git_host import LFS_ATTRIBUTES, GitHost
 from tests.support.model import bash, by_turn
@@ -192,6 +193,24 @@ def test_a_deployment_passes_its_token_on(managed, host):
     started = managed.beta.deployments.run(deployment.id)
     session = managed.follow(managed.beta.sessions.retrieve(started.session_id))
     assert outputs(session.idle()) == ["price"]
+
+
+def test_a_thread_pushes_and_files_stay_out_of_git(managed, host):
+    upload = managed.beta.files.upload(file=("field", b"amount\n"))
+    push = "cp /mnt/session/uploads/field schema; git commit -qam New; git push -q origin HEAD:new"
+    managed.model.script = by_first_word(
+        Lead=[
+            task("Push it.", agent="Pusher"),
+            bash("touch /mnt/user/x; git add -A; git status -s"),
+        ],
+        Push=[bash(push)],
+    )
+    agent = managed.agent(multiagent=coordinator(managed.agent(name="Pusher").id))
+    file = {"type": "file", "file_id": upload.id, "mount_path": "field"}
+    whole = repository(host.url("api"), FIRST, mount_path="/workspace")
+    session = managed.session(agent, resources=[file, whole])
+    assert outputs(session.say("Lead."))[-1] == "M  schema"
+    assert git(host.folder / "api", "show", "new:schema") == "amount"
 
 
 def test_bad_resources_are_refused(managed, host, other_host):
