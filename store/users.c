@@ -159,15 +159,19 @@ int users_get(struct store *store, const char *user, struct caller *person, stru
 #define UNFINISHED_OF_USER                                                                         \
     "owner = $1 AND status IN (" SQL_JOB_RUNNING ", " SQL_JOB_PARKED ") AND " IS_NO_SUBAGENT
 
+#define ACCOUNT_OF_USER                                                                            \
+    "$1 || (SELECT CASE count(*) WHEN 0 THEN '' ELSE ':' || (count(*) + 1) END"                    \
+    " FROM removed_users WHERE called = $1)"
+
 int users_remove(struct store *store, const char *user, char **now_called, struct error *err)
 {
     static const char *const statements[] = {
         "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
-        ("DELETE FROM objects WHERE type IN ('vault', 'vault_credential') AND owner = $1 ||"
-         " (SELECT CASE count(*) WHEN 0 THEN '' ELSE ':' || (count(*) + 1) END FROM removed_users"
-         " WHERE called = $1)"),
+        ("DELETE FROM objects WHERE type IN ('vault', 'vault_credential', 'deployment')"
+         " AND owner = " ACCOUNT_OF_USER),
+        ("DELETE FROM schedules WHERE owner = " ACCOUNT_OF_USER),
         ("INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", '' FROM jobs"
          " WHERE " UNFINISHED_OF_USER),
         ("UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER),

@@ -1,14 +1,20 @@
 import random
+from contextlib import closing
 
 import anthropic
 import pytest
 
 from tests.managed.client import PRICE, Managed, message, of_type, text
-from tests.managed.flows.basics import WEATHER, budget, tool_result
+from tests.managed.flows.basics import WEATHER, budget, outputs, tool_result
 from tests.managed.flows.deployments import LEAP_DAYS, PAST, deploy, fire, follow, runs_of
+from tests.managed.flows.files import UPLOADS, mounted, upload
+from tests.managed.flows.memory import attached, skill_files
+from tests.managed.flows.repositories import FIRST, open_host, repository
+from tests.managed.flows.threads import RUBRIC, coordinator, outcome, verdict
+from tests.managed.flows.vaults import limited, mcp_agent
 from tests.support.cluster import Servers
 from tests.support.harness import ROOT, wait_for
-from tests.support.model import by_turn, call
+from tests.support.model import bash, by_turn, call
 
 
 @pytest.fixture(autouse=True)
@@ -149,6 +155,82 @@ def test_a_lasting_error_pauses_it(managed):
     follow(managed, fire(managed, made, PAST + 60)).idle()
 
 
+def test_each_error_has_its_type(reins, managed):
+    reins.config["vms"] = {"box": {"network": ["mcp.test"]}}
+    beta, helper = managed.beta, managed.agent(name="Second")
+    vaults = [beta.vaults.create(display_name=name).id for name in "ab"]
+    stores = [beta.memory_stores.create(name=name) for name in "ab"]
+    file, skill = upload(managed, "a.txt", b"a"), beta.skills.create(files=skill_files())
+    skilled = managed.agent(skills=[{"type": "custom", "skill_id": skill.id}])
+    remote, closed = mcp_agent(managed, "https://mcp.test/mcp"), limited(managed)
+    made = {
+        "vault_archived": deploy(managed, vault_ids=vaults[:1]),
+        "vault_not_found": deploy(managed, vault_ids=vaults[1:]),
+        "memory_store_archived": deploy(managed, resources=[attached(stores[0])]),
+        "session_resource_not_found": deploy(managed, resources=[attached(stores[1])]),
+        "file_not_found": deploy(managed, resources=[mounted(file)]),
+        "skill_not_found": deploy(managed, skilled),
+        "agent_archived": deploy(managed, managed.agent(multiagent=coordinator(helper.id))),
+        "mcp_egress_blocked": deploy(managed, remote, environment_id=closed.id),
+    }
+    beta.vaults.archive(vaults[0])
+    beta.vaults.delete(vaults[1])
+    beta.memory_stores.archive(stores[0].id)
+    beta.memory_stores.delete(stores[1].id)
+    beta.files.delete(file.id)
+    beta.skills.delete(skill.id)
+    beta.agents.archive(helper.id)
+    reins.query(f"UPDATE schedules SET due = {PAST}")
+    wait_for(lambda: not any(stored_due(managed)), every=0.05)
+    for name, deployment in made.items():
+        assert [run.error.type for run in runs_of(managed, deployment)] == [f"{name}_error"]
+        assert beta.deployments.retrieve(deployment.id).paused_reason.error.type == f"{name}_error"
+    assert ids(beta.sessions.list()) == []
+    allowing = limited(managed, allowed_hosts=["mcp.test"])
+    beta.deployments.update(made["mcp_egress_blocked"].id, environment_id=allowing.id)
+    reins.agent["groups"] = ["sales"]  # so that no session calls that host
+    managed.server.reload()
+    run = beta.deployments.run(made["mcp_egress_blocked"].id)
+    assert run.error.type == "session_creation_rejected_error"
+
+
+def test_each_session_gets_the_resources_and_no_token_is_shown(reins, managed):
+    def stored():
+        return str(reins.query("SELECT data FROM objects WHERE type = 'deployment'"))
+
+    with closing(open_host(reins)) as host:
+        api, store = managed.beta.deployments, managed.beta.memory_stores.create(name="notes")
+        file, url = upload(managed, "a.txt", b"uploaded\n"), host.url("api")
+        given = [mounted(file, f"{UPLOADS}/a"), repository(url, FIRST), attached(store)]
+        made = deploy(managed, resources=given)
+        assert made.to_dict()["resources"] == [given[0], repository(url), given[2]]
+        assert "_sealed" in stored() and FIRST not in stored()
+        managed.model.script = by_turn(
+            bash(f"echo ran >> /mnt/memory/notes/log; cat api/schema {UPLOADS}/a /mnt/memory/*/log")
+        )
+        api.update(made.id, name="It keeps its token")
+        for count, start in enumerate([lambda: api.run(made.id), lambda: fire(managed, made)], 1):
+            [seen] = outputs(follow(managed, start()).idle())
+            assert seen.split() == ["price", "uploaded", *["ran"] * count]
+        raw = api.with_raw_response.list().http_response.text
+        assert FIRST not in raw and "_sealed" not in raw
+        api.archive(made.id)
+        assert "_sealed" not in stored()
+
+
+def test_a_run_can_begin_with_an_outcome(managed):
+    def step(request):
+        is_grader = "verdict" in str(request.body.get("tools"))
+        return verdict("satisfied") if is_grader and not request.results else "Done."
+
+    managed.model.script = step
+    file = upload(managed, "rubric.md", RUBRIC.encode())
+    made = deploy(managed, initial_events=[outcome(rubric={"type": "file", "file_id": file.id})])
+    session = follow(managed, fire(managed, made))
+    session.idle()
+    assert [each.result for each in session.get().outcome_evaluations] == ["satisfied"]
+
+
 def test_a_run_has_the_owners_rights_of_that_moment(reins, server, managed):
     reins.entry["price"] = PRICE
     made = deploy(managed)
@@ -163,11 +245,10 @@ def test_a_run_has_the_owners_rights_of_that_moment(reins, server, managed):
     del reins.agent["groups"]
     server.reload()
     reins("user", "rm", "ann")
-    namesake = managed.other("ann")
-    assert ids(namesake.beta.deployments.list()) == []
-    reins.query(f"UPDATE schedules SET due = {PAST + 120}")
-    wait_for(lambda: stored_due(managed) == [None])
-    assert "owner has been removed" in reins("schedule", "show", made.id).out
+    assert stored_due(managed) == ids(managed.other("ann").beta.deployments.list()) == []
+    begun = f"'/{made.id}', {PAST + 120}, {PAST}, 'starting', '@ann/sesn_0', NULL"
+    reins.query(f"INSERT INTO schedule_runs VALUES ({begun})")
+    wait_for(lambda: reins.query("SELECT 1 FROM schedule_runs WHERE reason LIKE '%deleted'"))
     assert reins.query("SELECT key FROM jobs") == []
 
 

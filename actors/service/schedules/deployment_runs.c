@@ -163,38 +163,33 @@ static int name_job(struct firing *firing, struct error *err)
     return 0;
 }
 
-/* Makes the call's caller the deployment's owner, with the rights that they have now. */
-static int act_as_owner(struct attempt *attempt, struct error *err)
+/* Reads the deployment, and makes its owner the caller, with the rights that they have now. Fails
+ * with ERR_NOT_FOUND if the owner has been removed, which deletes their deployments. */
+static int find_deployment(struct attempt *attempt, struct error *err)
 {
-    const char *account = attempt->deployment.owner;
-    struct caller *caller = &attempt->call.caller;
+    struct service_call *call = &attempt->call;
+    char *account = job_account_of(attempt->firing->run.job);
     char *user = xmemdup(account, strcspn(account, ":"));
-    int result = users_get(attempt->call.store, user, caller, err);
-    bool is_removed = result < 0 ? err->kind == ERR_NOT_FOUND : !streq(caller->account, account);
+    bool is_found = users_get(call->store, user, &call->caller, err) == 0 &&
+                    object_find(call, &deployment_kind, attempt->firing->key + 1,
+                                &attempt->deployment, err) == 0;
+    free(account);
     free(user);
-    if (result == 0 && !is_removed)
-        return 0;
-    string_set(&caller->user, account);
-    string_set(&caller->account, account);
-    if (!is_removed)
-        return -1;
-    attempt->error_type = "organization_disabled_error";
-    return error_set(err, ERR_DENIED, NULL, "its owner has been removed");
+    return is_found ? 0 : -1;
 }
 
 static int run_as_scheduled(struct attempt *attempt, const char *running, struct error *err)
 {
     struct firing *firing = attempt->firing;
     struct error failure;
-    bool has_owner = act_as_owner(attempt, &failure) == 0;
     init_record(attempt);
-    if (has_owner && running) {
+    if (running) {
         firing_skip(firing, running);
         error_fill(&failure, ERR_BUSY, NULL, "skipped: %s", firing->run.reason);
         return record_failure(attempt, &failure, err);
     }
     firing->run.outcome = RUN_STARTED;
-    if (has_owner && create_session(attempt, &failure) == 0)
+    if (create_session(attempt, &failure) == 0)
         return 0;
     *err = failure;
     return firing_fail(firing, &failure) < 0 ? -1 : record_failure(attempt, &failure, err);
@@ -206,14 +201,12 @@ static int archive_if_agent_is(struct attempt *attempt, struct error *err)
     struct object agent = {0};
     struct object *deployment = &attempt->deployment;
     const char *id = json_string(json_get(deployment->data, "agent"), "id", "");
-    int result =
-        objects_get(attempt->call.store, deployment->owner, agent_kind.type, id, &agent, err);
+    int result = object_find(&attempt->call, &agent_kind, id, &agent, err);
     if (result == 0 && agent.archived && !deployment->archived) {
-        struct service_call *call = &attempt->call;
-        string_set(&call->caller.account, deployment->owner);
         aim_at_deployment(attempt);
-        deployment->archived = agent.archived;
-        result = op_archive_object(call, err);
+        result = op_archive_object(&attempt->call, err);
+        if (result == 0)
+            deployment->archived = agent.archived;
     }
     object_release(&agent);
     return result;
@@ -223,7 +216,7 @@ static int archive_if_agent_is(struct attempt *attempt, struct error *err)
 static int drop(struct firing *firing, struct error *err)
 {
     firing->run.outcome = RUN_SKIPPED;
-    firing->run.reason = xstrdup("the deployment has been paused or archived");
+    firing->run.reason = xstrdup("the deployment has been paused, archived or deleted");
     return firing_finish(firing, err);
 }
 
@@ -234,18 +227,16 @@ static int start(struct firing *firing, const char *running, struct error *err)
                                        .cancelled = firing->cancelled,
                                        .request_id = request_id_of(firing)},
                               .firing = firing};
-    struct object *deployment = &attempt.deployment;
-    char *owner = job_account_of(firing->run.job);
-    int result =
-        objects_get(firing->store, owner, deployment_kind.type, firing->key + 1, deployment, err);
+    const struct object *deployment = &attempt.deployment;
+    int result = find_deployment(&attempt, err);
+    bool is_gone = result < 0 && err->kind == ERR_NOT_FOUND;
     if (result == 0)
         result = archive_if_agent_is(&attempt, err);
-    if (result == 0 && (deployment->archived || json_get(deployment->data, "paused_reason")))
+    if (is_gone || deployment->archived || json_get(deployment->data, "paused_reason"))
         result = drop(firing, err);
     else if (result == 0)
         result = run_as_scheduled(&attempt, running, err);
     attempt_release(&attempt);
-    free(owner);
     return result;
 }
 

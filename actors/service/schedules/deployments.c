@@ -6,7 +6,7 @@
 #include "base/timestamp.h"
 #include "store/audit.h"
 #include "store/schedules.h"
-#include "store/sealed.h"
+#include "store/stored_secret.h"
 
 #define MAX_DEPLOYMENTS 1000
 #define UPCOMING 5
@@ -21,49 +21,45 @@ char *deployment_schedule_key(const char *id)
     return xformat("/%s", id);
 }
 
-/* The URL is part of it, so a token opens only for the repository that it was given for. */
-static char *token_context(const struct object *deployment, const cJSON *resource)
-{
-    return xformat("%s %s %s", deployment->owner, deployment->id, json_string(resource, "url", ""));
-}
-
 /* Moves each token out of the resources, which are shown. */
-static int seal_tokens(const struct service_call *call, const struct object *deployment,
+static int seal_tokens(const struct service_call *call, struct object *deployment,
                        struct error *err)
 {
-    cJSON *tokens = json_set(deployment->data, "_tokens", cJSON_CreateArray()), *resource;
+    cJSON *resource;
+    size_t index = 0;
+    stored_secret_purge(deployment);
     cJSON_ArrayForEach(resource, json_get(deployment->data, "resources")) {
-        const char *token = json_string(resource, TOKEN, NULL);
-        char *context = token_context(deployment, resource);
-        char *sealed = token ? sealed_make(call->store, context, token, err) : NULL;
-        free(context);
-        if (token && !sealed)
+        const char *token = json_string(resource, TOKEN, "");
+        if (*token &&
+            stored_secret_set(call->store, deployment, number_key(index).text, token, err) < 0)
             return -1;
-        cJSON_AddItemToArray(tokens, sealed ? cJSON_CreateString(sealed) : cJSON_CreateNull());
         cJSON_DeleteItemFromObjectCaseSensitive(resource, TOKEN);
-        free(sealed);
+        index++;
     }
+    return 0;
+}
+
+static int open_token(const struct service_call *call, const struct object *deployment,
+                      const char *name, cJSON *resource, struct error *err)
+{
+    if (!stored_secret_exists(deployment, name))
+        return 0;
+    char *token = stored_secret_get(call->store, deployment, name, NULL, err);
+    if (!token)
+        return -1;
+    json_set_string(resource, TOKEN, token);
+    free(token);
     return 0;
 }
 
 static int open_tokens(const struct service_call *call, const struct object *deployment,
                        cJSON *resources, struct error *err)
 {
-    const cJSON *tokens = json_get(deployment->data, "_tokens");
     cJSON *resource;
-    int index = 0;
-    cJSON_ArrayForEach(resource, resources) {
-        const char *sealed = cJSON_GetStringValue(cJSON_GetArrayItem(tokens, index++));
-        if (!sealed)
-            continue;
-        char *context = token_context(deployment, resource);
-        char *token = sealed_open(call->store, context, sealed, err);
-        free(context);
-        if (!token)
+    size_t index = 0;
+    cJSON_ArrayForEach(resource, resources)
+        if (open_token(call, deployment, number_key(index++).text, resource, err) < 0)
             return -1;
-        json_set_string(resource, TOKEN, token);
-        free(token);
-    }
     return 0;
 }
 
@@ -171,6 +167,15 @@ static int prepare(struct service_call *call, struct object_change *change, stru
     return changes_sessions(params) ? try_session(call, &change->object, err) : 0;
 }
 
+static int prepare_archive(struct service_call *call, struct object_change *change,
+                           struct error *err)
+{
+    (void)call;
+    (void)err;
+    stored_secret_purge(&change->object);
+    return 0;
+}
+
 static void write_schedule(const struct object *deployment, struct connection *writing)
 {
     const cJSON *given = json_get(deployment->data, "schedule");
@@ -206,6 +211,7 @@ void deployments_follow_agent(struct service_call *call, const struct object_cha
             continue;
         at->archived = change->object.archived;
         at->updated = at->archived;
+        stored_secret_purge(at);
         objects_update(writing, at);
         write_schedule(at, writing);
         audit_write(call->store, writing, NULL, call->caller.user, "object_archive",
@@ -219,10 +225,11 @@ static int present_schedule(const struct service_call *call, const struct object
 {
     double times[UPCOMING];
     struct schedule_run last = {0};
-    if (!deployment->archived && next_times(schedule, times, UPCOMING, err) < 0)
+    size_t count = deployment->archived ? 0 : UPCOMING;
+    if (count && next_times(schedule, times, count, err) < 0)
         return -1;
     cJSON *upcoming = json_set(schedule, "upcoming_runs_at", cJSON_CreateArray());
-    for (size_t i = 0; !deployment->archived && i < UPCOMING; i++)
+    for (size_t i = 0; i < count; i++)
         cJSON_AddItemToArray(upcoming, cJSON_CreateString(timestamp_format(times[i]).text));
     char *key = deployment_schedule_key(deployment->id);
     int result = schedule_run_find(call->store, key, RUN_STARTED, &last, err);
@@ -254,6 +261,7 @@ const struct object_kind deployment_kind = {.type = "deployment",
                                             .id_prefix = "depl",
                                             .max_count = MAX_DEPLOYMENTS,
                                             .prepare = prepare,
+                                            .prepare_archive = prepare_archive,
                                             .write = write_change,
                                             .present = present,
                                             .matches = matches};

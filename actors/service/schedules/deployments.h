@@ -1,6 +1,6 @@
-/* A deployment is what a session is created from, with an optional schedule. Its data has
- * "_tokens", the sealed token or null for each of its resources. Its schedule is also a row of
- * store/schedules.h, which is written in the same transaction. */
+/* A deployment is what a session is created from, with an optional schedule. A resource's token is
+ * a stored secret, named by the resource's index. The schedule is also a row of store/schedules.h,
+ * which is written in the same transaction. */
 #pragma once
 #include "actors/service/objects/kind.h"
 
@@ -14,8 +14,8 @@ cJSON *deployment_session_params(const struct service_call *call, const struct o
 object_writer deployments_follow_agent;
 
 /* run_errors.c */
-/* Fails if something that the deployment names is gone or archived, and then sets *type to the
- * API's name for that error. */
+/* Fails if something that the deployment names is gone, archived or out of reach, and then sets
+ * *type to the API's name for that error. */
 int run_check_references(const struct service_call *call, const struct object *deployment,
                          const char **type, struct error *err);
 /* Returns the API's name for any other failure to create a session. */
