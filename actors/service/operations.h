@@ -10,6 +10,9 @@ enum operation_needs {
     NEEDS_CONFIG = 1 << 0,
     NEEDS_JOB = 1 << 1,     /* the call names a job that the caller may see */
     NEEDS_CONTROL = 1 << 2, /* the call names a job that the caller may change */
+    /* It is about a user's objects, so the operator cannot call it, and its route is in
+     * actors/server/anthropic/routes.c. */
+    NEEDS_ACCOUNT = 1 << 3,
 };
 
 #define OPERATIONS(X)                                                                              \
@@ -52,53 +55,53 @@ enum operation_needs {
     X(OP_LIST_SKILLS, op_list_skills, NEEDS_CONFIG)                                                \
     X(OP_PUT_SKILL, op_put_skill, NEEDS_CONFIG)                                                    \
     X(OP_REMOVE_SKILL, op_remove_skill, NEEDS_CONFIG)                                              \
-    X(OP_CREATE_OBJECT, op_create_object, NEEDS_CONFIG) /* see objects/kind.h */                   \
-    X(OP_GET_OBJECT, op_get_object, NEEDS_CONFIG)                                                  \
-    X(OP_LIST_OBJECTS, op_list_objects, NEEDS_CONFIG)                                              \
-    X(OP_UPDATE_OBJECT, op_update_object, NEEDS_CONFIG)                                            \
-    X(OP_ARCHIVE_OBJECT, op_archive_object, NEEDS_CONFIG)                                          \
-    X(OP_DELETE_OBJECT, op_delete_object, NEEDS_CONFIG)                                            \
-    X(OP_GET_STORED_MEMORY, op_get_stored_memory, NEEDS_CONFIG)                                    \
-    X(OP_LIST_STORED_MEMORIES, op_list_stored_memories, NEEDS_CONFIG)                              \
-    X(OP_PUT_STORED_MEMORY, op_put_stored_memory, NEEDS_CONFIG)                                    \
-    X(OP_DELETE_STORED_MEMORY, op_delete_stored_memory, NEEDS_CONFIG)                              \
-    X(OP_GET_STORED_VERSION, op_get_stored_version, NEEDS_CONFIG)                                  \
-    X(OP_LIST_STORED_VERSIONS, op_list_stored_versions, NEEDS_CONFIG)                              \
-    X(OP_REDACT_STORED_VERSION, op_redact_stored_version, NEEDS_CONFIG)                            \
-    X(OP_UPLOAD_SKILL, op_upload_skill, NEEDS_CONFIG)                                              \
-    X(OP_GET_SKILL, op_get_skill, NEEDS_CONFIG)                                                    \
-    X(OP_LIST_SKILL_OBJECTS, op_list_skill_objects, NEEDS_CONFIG)                                  \
-    X(OP_GET_SKILL_VERSION, op_get_skill_version, NEEDS_CONFIG)                                    \
-    X(OP_LIST_SKILL_VERSIONS, op_list_skill_versions, NEEDS_CONFIG)                                \
-    X(OP_DOWNLOAD_SKILL, op_download_skill, NEEDS_CONFIG)                                          \
-    X(OP_DELETE_SKILL, op_delete_skill, NEEDS_CONFIG)                                              \
-    X(OP_GET_AGENT, op_get_agent, NEEDS_CONFIG)                                                    \
-    X(OP_LIST_FILES, op_list_files, NEEDS_CONFIG)                                                  \
-    X(OP_DOWNLOAD_FILE, op_download_file, NEEDS_CONFIG)                                            \
-    X(OP_DELETE_FILE, op_delete_file, NEEDS_CONFIG)                                                \
-    X(OP_ADD_RESOURCE, op_add_resource, NEEDS_CONFIG)                                              \
-    X(OP_LIST_RESOURCES, op_list_resources, NEEDS_CONFIG)                                          \
-    X(OP_GET_RESOURCE, op_get_resource, NEEDS_CONFIG)                                              \
-    X(OP_UPDATE_RESOURCE, op_update_resource, NEEDS_CONFIG)                                        \
-    X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_CONFIG)                                        \
-    X(OP_ARCHIVE_VAULT, op_archive_vault, NEEDS_CONFIG)                                            \
-    X(OP_DELETE_VAULT, op_delete_vault, NEEDS_CONFIG)                                              \
-    X(OP_CREATE_CREDENTIAL, op_create_credential, NEEDS_CONFIG)                                    \
-    X(OP_DELETE_CREDENTIAL, op_delete_credential, NEEDS_CONFIG)                                    \
-    X(OP_VALIDATE_CREDENTIAL, op_validate_credential, NEEDS_CONFIG)                                \
-    X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_CONFIG)                                  \
-    X(OP_SEND_EVENTS, op_send_events, NEEDS_CONFIG)                                                \
-    X(OP_LIST_THREADS, op_list_threads, NEEDS_CONFIG)                                              \
-    X(OP_GET_THREAD, op_get_thread, NEEDS_CONFIG)                                                  \
-    X(OP_ARCHIVE_THREAD, op_archive_thread, NEEDS_CONFIG)                                          \
+    X(OP_CREATE_OBJECT, op_create_object, NEEDS_ACCOUNT) /* see objects/kind.h */                  \
+    X(OP_GET_OBJECT, op_get_object, NEEDS_ACCOUNT)                                                 \
+    X(OP_LIST_OBJECTS, op_list_objects, NEEDS_ACCOUNT)                                             \
+    X(OP_UPDATE_OBJECT, op_update_object, NEEDS_ACCOUNT)                                           \
+    X(OP_ARCHIVE_OBJECT, op_archive_object, NEEDS_ACCOUNT)                                         \
+    X(OP_DELETE_OBJECT, op_delete_object, NEEDS_ACCOUNT)                                           \
+    X(OP_GET_STORED_MEMORY, op_get_stored_memory, NEEDS_ACCOUNT)                                   \
+    X(OP_LIST_STORED_MEMORIES, op_list_stored_memories, NEEDS_ACCOUNT)                             \
+    X(OP_PUT_STORED_MEMORY, op_put_stored_memory, NEEDS_ACCOUNT)                                   \
+    X(OP_DELETE_STORED_MEMORY, op_delete_stored_memory, NEEDS_ACCOUNT)                             \
+    X(OP_GET_STORED_VERSION, op_get_stored_version, NEEDS_ACCOUNT)                                 \
+    X(OP_LIST_STORED_VERSIONS, op_list_stored_versions, NEEDS_ACCOUNT)                             \
+    X(OP_REDACT_STORED_VERSION, op_redact_stored_version, NEEDS_ACCOUNT)                           \
+    X(OP_UPLOAD_SKILL, op_upload_skill, NEEDS_ACCOUNT)                                             \
+    X(OP_GET_SKILL, op_get_skill, NEEDS_ACCOUNT)                                                   \
+    X(OP_LIST_SKILL_OBJECTS, op_list_skill_objects, NEEDS_ACCOUNT)                                 \
+    X(OP_GET_SKILL_VERSION, op_get_skill_version, NEEDS_ACCOUNT)                                   \
+    X(OP_LIST_SKILL_VERSIONS, op_list_skill_versions, NEEDS_ACCOUNT)                               \
+    X(OP_DOWNLOAD_SKILL, op_download_skill, NEEDS_ACCOUNT)                                         \
+    X(OP_DELETE_SKILL, op_delete_skill, NEEDS_ACCOUNT)                                             \
+    X(OP_GET_AGENT, op_get_agent, NEEDS_ACCOUNT)                                                   \
+    X(OP_LIST_FILES, op_list_files, NEEDS_ACCOUNT)                                                 \
+    X(OP_DOWNLOAD_FILE, op_download_file, NEEDS_ACCOUNT)                                           \
+    X(OP_DELETE_FILE, op_delete_file, NEEDS_ACCOUNT)                                               \
+    X(OP_ADD_RESOURCE, op_add_resource, NEEDS_ACCOUNT)                                             \
+    X(OP_LIST_RESOURCES, op_list_resources, NEEDS_ACCOUNT)                                         \
+    X(OP_GET_RESOURCE, op_get_resource, NEEDS_ACCOUNT)                                             \
+    X(OP_UPDATE_RESOURCE, op_update_resource, NEEDS_ACCOUNT)                                       \
+    X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_ACCOUNT)                                       \
+    X(OP_ARCHIVE_VAULT, op_archive_vault, NEEDS_ACCOUNT)                                           \
+    X(OP_DELETE_VAULT, op_delete_vault, NEEDS_ACCOUNT)                                             \
+    X(OP_CREATE_CREDENTIAL, op_create_credential, NEEDS_ACCOUNT)                                   \
+    X(OP_DELETE_CREDENTIAL, op_delete_credential, NEEDS_ACCOUNT)                                   \
+    X(OP_VALIDATE_CREDENTIAL, op_validate_credential, NEEDS_ACCOUNT)                               \
+    X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_ACCOUNT)                                 \
+    X(OP_SEND_EVENTS, op_send_events, NEEDS_ACCOUNT)                                               \
+    X(OP_LIST_THREADS, op_list_threads, NEEDS_ACCOUNT)                                             \
+    X(OP_GET_THREAD, op_get_thread, NEEDS_ACCOUNT)                                                 \
+    X(OP_ARCHIVE_THREAD, op_archive_thread, NEEDS_ACCOUNT)                                         \
     X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \
     X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
-    X(OP_LIST_DEPLOYMENTS, op_list_deployments, NEEDS_CONFIG)                                      \
-    X(OP_PAUSE_DEPLOYMENT, op_pause_deployment, NEEDS_CONFIG)                                      \
-    X(OP_UNPAUSE_DEPLOYMENT, op_unpause_deployment, NEEDS_CONFIG)                                  \
-    X(OP_RUN_DEPLOYMENT, op_run_deployment, NEEDS_CONFIG)                                          \
+    X(OP_LIST_DEPLOYMENTS, op_list_deployments, NEEDS_ACCOUNT)                                     \
+    X(OP_PAUSE_DEPLOYMENT, op_pause_deployment, NEEDS_ACCOUNT)                                     \
+    X(OP_UNPAUSE_DEPLOYMENT, op_unpause_deployment, NEEDS_ACCOUNT)                                 \
+    X(OP_RUN_DEPLOYMENT, op_run_deployment, NEEDS_ACCOUNT)                                         \
     X(OP_LIST_SCHEDULES, op_list_schedules, NEEDS_CONFIG)                                          \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)

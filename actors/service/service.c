@@ -63,6 +63,8 @@ int service_authorize(struct service_call *call, struct error *err)
      * its caller. */
     if (!call->caller.user && !call_is_operator(call))
         return error_set(err, ERR_DENIED, NULL, "the request has no caller");
+    if ((needs & NEEDS_ACCOUNT) && !call->caller.account)
+        return error_set(err, ERR_DENIED, NULL, "only a server's user can do this");
     if (call->job || !(needs & (NEEDS_JOB | NEEDS_CONTROL)))
         return 0;
     call->job = call_find_job(call, call->job_name, needs & NEEDS_CONTROL, err);

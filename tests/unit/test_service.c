@@ -37,10 +37,15 @@ static void a_user_may_name_nothing_on_this_machine(void **state)
 static void every_operation_has_a_route_that_is_served(void **state)
 {
     (void)state;
-#define ROW(id, function, needs) id,
-    static const enum operation all[] = {OPERATIONS(ROW)};
+#define ROW(id, function, needs) {id, needs},
+    static const struct {
+        enum operation id;
+        unsigned needs;
+    } all[] = {OPERATIONS(ROW)};
     for (size_t i = 0; i < COUNT(all); i++) {
-        const struct api_route *route = route_of_operation(all[i]);
+        if (all[i].needs & NEEDS_ACCOUNT)
+            continue;
+        const struct api_route *route = route_of_operation(all[i].id);
         struct buf allowed = {0};
         char *parameter = NULL;
         assert_non_null(route);
