@@ -355,6 +355,8 @@ int config_check_rules(const struct config *config, struct error *err)
                 return error_set(err, ERR_USAGE, err->remedy, "%s.%.100s%s", rules[i].section,
                                  entry->string, err->cause);
     }
+    if (config_check_url(json_get(config->root, "server"), "url", err) < 0)
+        return error_set(err, ERR_USAGE, err->remedy, "server%s", err->cause);
     if (rule_check_secret(json_get(config->root, "encryption_key"), "encryption_key", err) < 0)
         return error_set(err, ERR_USAGE, err->remedy, "%s", err->cause + strlen("."));
     return check_policy(config, config->root, err);
