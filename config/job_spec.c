@@ -52,6 +52,7 @@ static const struct field {
     FIELD(upload, FIELD_JSON),
     FIELD(env, FIELD_JSON),
     FIELD(publish, FIELD_JSON),
+    FIELD(requested_by, FIELD_JSON),
     FIELD(settings, FIELD_JSON),
     FIELD(definition, FIELD_JSON),
     FIELD(trial, FIELD_JSON),

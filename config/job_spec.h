@@ -47,12 +47,15 @@ struct job_spec {
     struct list checks; /* all check commands, once the agent is resolved */
     char *owner;        /* the server's user, or NULL for the operator */
     char *account;      /* tells the owner from an earlier user of the same name */
-    char *config;       /* the path of the config file */
-    char *out;          /* the folder for the output files */
-    char *fingerprint;  /* see job_fingerprint */
-    int64_t attempt;    /* from 1 in a job that has started */
-    bool personal;      /* the job may use the operator's own toolchains and git settings */
-    bool batch;         /* it is a line of a batch */
+    /* The person on a forge who asked for the job: "login", and maybe "name" and "email". If it is
+     * NULL, that person is the owner or the operator. */
+    cJSON *requested_by;
+    char *config;      /* the path of the config file */
+    char *out;         /* the folder for the output files */
+    char *fingerprint; /* see job_fingerprint */
+    int64_t attempt;   /* from 1 in a job that has started */
+    bool personal;     /* the job may use the operator's own toolchains and git settings */
+    bool batch;        /* it is a line of a batch */
 
     /* Set only for a subagent. */
     char *parent;   /* the parent's key */

@@ -314,7 +314,7 @@ static int write_commit(const struct commit_builder *builder)
     if (git_oid_equal(&id, git_commit_tree_id(builder->parent)))
         return error_set(builder->err, ERR_CONFLICT, NULL,
                          "the job changed nothing that git would commit");
-    char *message = xformat("%s\n\n" JOB_TRAILER ": %s\n", p->title, p->job_marker);
+    char *message = xformat("%s\n\n%s", p->subject, p->trailers);
     bool written = git_tree_lookup(&tree, builder->repository, &id) == 0 &&
                    git_signature_new(&signature, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&
                    git_commit_create_v(&id, builder->repository, NULL, signature, signature, NULL,

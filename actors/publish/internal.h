@@ -14,19 +14,25 @@ struct publish_settings {
     char *branch;
     char *base; /* the branch that the pull request targets */
     char *title;
-    bool draft;
+    char *closes; /* an issue, as "#12" or "OWNER/REPOSITORY#12" */
+    bool draft, append;
 };
 
+/* There is one for each of the job's repositories. In a job with several, `state` and `overlay` are
+ * narrowed to `folder`, so that they look like those of a job on that repository alone. */
 struct publish_context {
     const struct publication *request;
     const atomic_bool *cancelled;
+    const char *folder; /* the repository's place in the workspace, or "" */
     struct job_state state;
     struct overlay overlay;
     struct publish_settings settings;
-    const char *base; /* the commit that the job started from */
+    const char *base; /* the commit that the overlay is relative to, and the new commits' parent */
     int64_t created;  /* the job's creation time, which is the commit's date */
     char *job_marker; /* the value of JOB_TRAILER; unique across all stores */
     char *title, *body;
+    char *subject;  /* of the commit for changes that the model has not committed */
+    char *trailers; /* the lines that end each commit's message, with a final newline */
     struct list warnings;
     bool is_automatic;     /* the agent's config asked for it, and not a person */
     struct list workflows; /* changed files that define CI */

@@ -74,6 +74,8 @@ int pr_text_make(struct publish_context *p, struct error *err)
 {
     const char *branch = p->settings.branch, *target = p->settings.base;
     p->title = make_title(p);
+    p->subject = xstrdup(p->title);
+    p->trailers = xformat(JOB_TRAILER ": %s\n", p->job_marker);
     p->branch = branch ? xstrdup(branch) : branch_of_key(p->request->key);
     if (target && check_branch_name(target, err) < 0)
         return -1;

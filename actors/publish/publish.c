@@ -30,6 +30,8 @@ static void release(struct publish_context *p)
                      p->token,      p->branch, p->target, p->tip, p->commit, p->pr_url};
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
+    free(p->subject);
+    free(p->trailers);
     state_release(&p->state);
     overlay_release(&p->overlay);
     free(p->settings.branch);
@@ -71,6 +73,7 @@ static int load_job(struct publish_context *p, struct error *err)
                   store_identity(request->store, &identity, err) == 0;
     if (loaded)
         load_settings(p);
+    p->folder = "";
     p->overlay = overlay_of_view(&p->state.view, NULL);
     p->base = json_string(p->state.base, "commit", NULL);
     p->created = (int64_t)json_number(summary, "created", 0);

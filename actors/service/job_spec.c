@@ -226,6 +226,7 @@ static void copy_settings(const struct service_call *call, const cJSON *params,
     spec->tries = json_count(params, "tries", 0);
     spec->batch = json_bool(params, "batch", false);
     spec->publish = cJSON_Duplicate(call->publish, true);
+    spec->requested_by = cJSON_Duplicate(call->requested_by, true);
     if (call_is_operator(call)) {
         job_spec_set_operator_settings(spec, params);
         return;

@@ -58,6 +58,7 @@ struct service_call {
     cJSON *form;      /* the parts that this input consists of (form_parts.h), or NULL */
     /* Overrides the agent's "publish" for a submitted job. It must come from the config. */
     const cJSON *publish;
+    const cJSON *requested_by; /* for a submitted job's spec; never from a request's parameters */
     const atomic_bool *cancelled; /* may be NULL */
 
     cJSON *job; /* the summary of the named job, once service_authorize has found it */

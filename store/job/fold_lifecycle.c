@@ -149,6 +149,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     cJSON_Delete(state->published);
     state->published = NULL;
     replace_json(&state->spec.publish, NULL);
+    replace_json(&state->spec.requested_by, NULL);
     map_release(&state->subagents, NULL);
     string_set(&state->spec.parent, NULL);
     state->rubric.is_grading = false;
