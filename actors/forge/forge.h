@@ -108,6 +108,10 @@ struct forge_kind {
     /* Each time that a label was added to the issue, even if it has been removed since. */
     cJSON *(*list_labelings)(const struct forge *forge, int64_t number, struct error *err);
 
+    /* The open issues and pull requests that have changed since this time, as by a comment or a
+     * label, in any order. Each is {number, is_pull}. */
+    cJSON *(*list_updated)(const struct forge *forge, double since, struct error *err);
+
     /* The discussion, without review comments and without the forge's own notes. */
     cJSON *(*list_comments)(const struct forge *forge, struct forge_item item, struct error *err);
     /* Both return the comment. */
