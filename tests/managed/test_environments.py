@@ -149,3 +149,8 @@ def test_the_operators_web_search_is_used_and_no_shell_means_no_fetching(managed
     assert outputs(managed.session().say()) == ["fine"] and offered(managed) == ["web_search"]
     with pytest.raises(anthropic.PermissionDeniedError, match="web_fetch"):
         managed.agent(tools=with_config("web_fetch", enabled=True))
+
+
+def test_the_type_that_the_cookbook_uses_means_cloud(managed):
+    created = managed.beta.environments.create(name="Usual", config={"type": "anthropic_cloud"})
+    assert created.config.type == "cloud"
