@@ -63,9 +63,11 @@ function replyTo(job, {id}, answered) {
 export function approvalPanel(me, job, approval, answered) {
   if (!approval.kind) return callPanel(me, job, approval, answered);
   if (approval.kind === "client_tool") {
-    return h("p", "notice", h("span", "spinner"),
-      `Waiting for the attached program to run its tool ${
-        approval.tool}. If it has gone, Resume continues without it.`);
+    const text = job.attached
+      ? `Waiting for the attached program to run its tool ${
+          approval.tool}. If it has gone, Resume continues without it.`
+      : `Waiting for the session's program to run its tool ${approval.tool}.`;
+    return h("p", "notice", h("span", "spinner"), text);
   }
   const isPlan = approval.kind === "plan", args = parseExactly(approval.arguments);
   const reply = mayAnswer(me, job, approval) ? replyTo(job, approval, answered) : null;

@@ -80,3 +80,8 @@ export function parseExactly(text) {
     : value;
   return json.parse(text, keepDigits);
 }
+
+/** @param {JobBrief} job a session of the Managed Agents API has no task at first */
+export function taskOf(job) {
+  return job.task || "No message yet";
+}

@@ -2,7 +2,7 @@
 import {get} from "./api.js";
 import {badge, facts, form, select, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
-import {dollars, oneLine, plural} from "./format.js";
+import {dollars, oneLine, plural, taskOf} from "./format.js";
 import {jobLink, link, remember} from "./router.js";
 import {empty, load} from "./states.js";
 import {batched, poll} from "./waiting.js";
@@ -16,7 +16,7 @@ const STATUSES =
 function row(job, below, figures) {
   return h("li", "",
     h("a", {class: "job-row", href: jobLink(job), "data-row": true}, badge(job.status),
-      h("div", "what", h("div", "task", oneLine(job.task)), below),
+      h("div", "what", h("div", "task", oneLine(taskOf(job))), below),
       h("div", "figures", when(job.created), figures)));
 }
 

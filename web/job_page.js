@@ -7,7 +7,7 @@ import {changesView} from "./changes/view.js";
 import {composer} from "./composer.js";
 import {badge, facts, tab, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
-import {compact, dollars, duration, oneLine, plural} from "./format.js";
+import {compact, dollars, duration, oneLine, plural, taskOf} from "./format.js";
 import {askToFork, jobActions, mayAct} from "./job_actions.js";
 import {isActive, JobFeed} from "./job_feed.js";
 import {jobLink, link, remember} from "./router.js";
@@ -37,6 +37,7 @@ function jobFacts(job) {
 
 class JobView {
   status = h("span", {role: "status"});
+  heading = h("h1");
   about = h("div");
   actions = h("div", "row actions");
   tabs = h("nav", {class: "tabs", "aria-label": "Views of the job"});
@@ -79,8 +80,7 @@ class JobView {
     this.showTab(this.tab);
     this.feed.run();
     const head = h("header", "job-head",
-      h("div", "job-title", this.status, h("h1", "", oneLine(this.job.task)), this.actions),
-      this.about, this.tabs);
+      h("div", "job-title", this.status, this.heading, this.actions), this.about, this.tabs);
     const dock = h("div", "dock", this.transcript.jump, this.connection, this.terminal?.notice,
       this.attention, this.reviewBar, this.composer?.element);
     this.watchSizes(head, dock);
@@ -113,7 +113,9 @@ class JobView {
   update(job) {
     if (this.page.signal.aborted) return;
     this.job = job;
-    setTitle(`${job.status.replace("_", " ")}: ${oneLine(job.task, 60)}`);
+    setTitle(`${job.status.replace("_", " ")}: ${oneLine(taskOf(job), 60)}`);
+    const task = oneLine(taskOf(job));
+    if (this.heading.textContent !== task) this.heading.textContent = task;
     refill(this.status, badge(job.status));
     refill(this.about, jobFacts(job));
     // Drawing the same buttons again would close their menu.

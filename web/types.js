@@ -11,7 +11,7 @@
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
  *   warnings?: string[], approval?: Approval, pr_url?: string | null, workflows?: string[],
- *   mode?: string,
+ *   mode?: string, attached?: string,
  *   check?: {commands: string[], passed: boolean} | null}} Job
  * @typedef {{id: string, tool: string, arguments: string, reason: string | null,
  *   approvers: string | null, kind?: "question" | "plan" | "client_tool"}} Approval
@@ -30,7 +30,7 @@
  * @typedef {{text: string, offset: number, call?: string, check?: boolean,
  *   setup?: boolean}} LivePiece
  * @typedef {{text: string}} Rubric
- * @typedef {{start: {task: string, attempt?: number, images?: MessageImage[], rubric?: Rubric,
+ * @typedef {{start: {task?: string, attempt?: number, images?: MessageImage[], rubric?: Rubric,
  *     settings?: {attached?: string}},
  *   base: {warnings?: string[], withheld?: string[]},
  *   reply: {parts: Part[], usage?: Usage}, result: CallResult & {call: string},
@@ -45,7 +45,8 @@
  *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
  *   recovery: {text?: string},
  *   compact: {summary?: string}, model: {model: string, chosen?: boolean},
- *   compact_request: {error?: unknown, reason?: string}, end: {status: string, reason?: string},
+ *   compact_request: {error?: unknown, reason?: string},
+ *   end: {status: string, reason?: string, awaits_task?: boolean},
  *   answer: {approved: boolean, by: string | null, kind?: string, reason?: string | null},
  *   next: {agent: string, text: string}, tried: {kept: string, answer: string | null},
  *   resume: {}, fork: {from: string, turn: number}}} EventData

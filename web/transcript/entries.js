@@ -98,9 +98,11 @@ function rewindEntry({text, by, files = [], conflicts = []}) {
  */
 export function entryOf({type, data}) {
   switch (type) {
-    case "start":
-      return () => message((data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task",
-               {text: data.task, images: data.images, rubric: data.rubric});
+    case "start": {
+      const {task: text, attempt = 1, images, rubric} = data;
+      const label = attempt > 1 ? `Task, attempt ${attempt}` : "Task";
+      return text ? () => message(label, {text, images, rubric}) : null;
+    }
     case "base": {
       const lines = [...(data.warnings ?? [])];
       if (data.withheld?.length)
@@ -149,6 +151,7 @@ export function entryOf({type, data}) {
                h("a", {href: jobLink(jobOfKey(data.from))}, jobOfKey(data.from).id),
                ` after turn ${data.turn}.`);
     case "end":
+      if (data.awaits_task) return null;
       return () => note("ending", badge(data.status), data.reason);
     default:
       return null;

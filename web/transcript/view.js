@@ -78,7 +78,10 @@ export class Transcript {
     this.#apply(event);
     if (["reply", "result", "answer"].includes(event.type)) this.#noteStep(event.time);
     if (["reply", "check", "end"].includes(event.type)) this.#check = null;
-    if (draw) this.#entries.push({seq, draw, isPause: ["end", "resume"].includes(event.type)});
+    // A session's first message resumes a job that has done nothing yet.
+    const isFirstResume = event.type === "resume" && !this.#entries.length;
+    if (draw && !isFirstResume)
+      this.#entries.push({seq, draw, isPause: ["end", "resume"].includes(event.type)});
     if (said) this.#entries.push({seq, draw: () => note("", said)});
     this.#drawSoon();
   }
