@@ -4,7 +4,7 @@
 
 enum inbox_type {
     INBOX_SEND,   /* its text is a person's message for the model */
-    INBOX_CANCEL, /* ends the job */
+    INBOX_CANCEL, /* ends the job; the text is the reason, or empty */
     INBOX_RESUME, /* only puts a parked job back in the queue */
     INBOX_RETRY,  /* starts an ended job again; its text is the new spec */
     INBOX_ANSWER, /* approves or denies a call; see store/job/approval.h */

@@ -82,9 +82,9 @@ static void interrupt_grading(struct job *job, enum job_status status, const cha
     }
 }
 
-void finish_cancel_by_message(struct job *job, int64_t inbox_id)
+void finish_cancel_by_message(struct job *job, int64_t inbox_id, const char *why)
 {
-    const char *reason = "cancelled by `reins cancel`";
+    const char *reason = *why ? why : "cancelled by `reins cancel`";
     interrupt_grading(job, JOB_CANCELLED, reason);
     job_end(job, JOB_CANCELLED, reason);
     job->finish.cancel_message = inbox_id;

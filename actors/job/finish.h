@@ -25,7 +25,7 @@ void job_end_by_error(struct job *job, const struct error *err);
 bool job_is_ending(const struct job *job);
 
 /* Other ways to end a job. */
-void finish_cancel_by_message(struct job *job, int64_t inbox_id);
+void finish_cancel_by_message(struct job *job, int64_t inbox_id, const char *why);
 /* Fails the job for a reason that is not the model's work. */
 void finish_for_error(struct job *job, const char *reason);
 void finish_for_budget(struct job *job, const char *reason);

@@ -86,7 +86,7 @@ static void handle(struct job *job, const cJSON *message)
         record_steer(job, message);
         return;
     case INBOX_CANCEL:
-        finish_cancel_by_message(job, id);
+        finish_cancel_by_message(job, id, text_of(message));
         return;
     case INBOX_USD:
     case INBOX_SETTINGS:

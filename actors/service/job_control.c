@@ -202,8 +202,9 @@ int op_compact(struct service_call *call, struct error *err)
 {
     const char *text = json_string(call->params, "text", "");
     if (refuse_subagent(call, "Compact that job.", err) < 0 ||
-        check_compactable(call, text, err) < 0 || check_owner(call, err) < 0 ||
-        prepare_to_deliver(call, true, err) < 0 || post(call, NULL, INBOX_COMPACT, text, err) < 0)
+        session_refuse_archived(call, err) < 0 || check_compactable(call, text, err) < 0 ||
+        check_owner(call, err) < 0 || prepare_to_deliver(call, true, err) < 0 ||
+        post(call, NULL, INBOX_COMPACT, text, err) < 0)
         return -1;
     return op_get_job(call, err);
 }
@@ -213,6 +214,7 @@ int op_rewind(struct service_call *call, struct error *err)
 {
     struct rewind_request request = {.key = service_job_key(call), .by = call->caller.user};
     if (refuse_subagent(call, "Rewind that job.", err) < 0 ||
+        session_refuse_archived(call, err) < 0 ||
         param_count(call, "before", 1, INT64_MAX, &request.before, err) < 0)
         return -1;
     cJSON *rewound = rewind_job(call->store, &request, err);

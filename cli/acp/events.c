@@ -48,6 +48,8 @@ static void show_start(struct thread *thread, const cJSON *start)
     struct buf title = {0};
     thread->usage = (struct usage){0};
     thread_set_start(thread, json_string(start, "start", NULL));
+    if (!json_get(start, "task"))
+        return;
     show_person(thread, json_string(start, "task", ""), json_get(start, "images"));
     text_one_line(&title, json_string(start, "task", ""), TITLE_BYTES);
     cJSON *update = update_new("session_info_update");

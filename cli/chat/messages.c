@@ -57,7 +57,7 @@ static void take_message(struct chat *chat, int64_t seq, const char *text)
 
 void messages_take_event(struct chat *chat, const struct event *event, const cJSON *data)
 {
-    if (event->type == EVENT_START)
+    if (event->type == EVENT_START && json_get(data, "task"))
         take_message(chat, event->seq, json_string(data, "task", ""));
     else if (event->type == EVENT_MESSAGE && entry_is_from_person(data))
         take_message(chat, event->seq, json_string(data, "text", ""));

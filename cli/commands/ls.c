@@ -13,6 +13,8 @@ static void add_row(struct table *table, const cJSON *job)
     if (cost)
         snprintf(usd, sizeof usd, "%.2f", cost->valuedouble);
     text_one_line(&task, json_string(job, "task", ""), 60);
+    if (!task.size)
+        buf_puts(&task, "(no message yet)");
     table_row(table, json_string(job, "key", ""), json_string(job, "status", ""),
               table_time(json_number(job, "created", 0)).text, turns, usd, buf_text(&task), NULL);
     buf_release(&task);

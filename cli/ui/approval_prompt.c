@@ -42,7 +42,8 @@ static void show_question(struct buf *out, const cJSON *arguments)
 static void show_call(struct buf *out, const cJSON *approval, const cJSON *arguments)
 {
     const cJSON *argument;
-    buf_puts(out, "This call waits for approval: ");
+    buf_puts(out, json_get(approval, "kind") ? "This call waits for its result from a program: "
+                                             : "This call waits for approval: ");
     text_one_line(out, json_string(approval, "tool", ""), 200);
     buf_putc(out, '\n');
     cJSON_ArrayForEach(argument, arguments) {

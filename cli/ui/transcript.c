@@ -197,9 +197,9 @@ void transcript_add(struct transcript *t, struct buf *out, enum event_type type,
         t->turns++;
     else if (type == EVENT_BASE)
         put_base(t, out, data);
-    else if (type == EVENT_START && !t->style.is_brief)
+    else if (type == EVENT_START && !t->style.is_brief && json_get(data, "task"))
         style_line(&t->style, out, ANSI_BOLD, "task: ", json_string(data, "task", ""));
-    else if (type == EVENT_END && !t->style.is_brief) {
+    else if (type == EVENT_END && !t->style.is_brief && !json_get(data, "awaits_task")) {
         char *label = xformat("--- %s%s", json_string(data, "status", ""),
                               json_get(data, "reason") ? ": " : "");
         style_line(&t->style, out, ANSI_BOLD, label, json_string(data, "reason", ""));

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import re
 import resource
@@ -277,10 +278,16 @@ def test_archiving_and_deleting_end_the_stream(managed):
     waiting.say(reason="requires_action")
     assert waiting.api.archive(waiting.id).status == "terminated"
     waiting.until("session.status_terminated")
+    assert types(waiting.events[-2:]) == ["session.status_idle", "session.status_terminated"]
     assert list(waiting.stream) == []
+    wait_for(lambda: managed.user.status(waiting.id) == "cancelled")
+    assert waiting.list() == waiting.events
+    assert list(waiting.api.events.stream(waiting.id)) == []
     with pytest.raises(anthropic.BadRequestError, match="archived"):
         waiting.send(message("More."))
     managed.user.post(f"/v1/jobs/{waiting.id}/messages", {"text": "More."}, 409)
+    for change in ["compact", "rewind"]:
+        managed.user.post(f"/v1/jobs/{waiting.id}/{change}", {}, 409)
 
     managed.model.script = []
     session = managed.session()
@@ -296,7 +303,8 @@ def test_a_session_is_a_job_for_the_other_front_ends(managed):
     session = managed.session(managed.agent(name="Coder"))
     remote = ["--server", managed.server.url]
     managed.reins.env["REINS_TOKEN"] = managed.user.token
-    assert session.id in managed.reins("ls", *remote).out
+    assert re.search(rf"{session.id} .*no message yet", managed.reins("ls", *remote).out)
+    assert managed.reins("logs", session.id, *remote).out == ""
     assert managed.reins("show", session.id, *remote).code == 0
     managed.model.script = ["First answer.", "Second answer."]
     session.say("First question.")
@@ -312,6 +320,69 @@ def test_a_session_is_a_job_for_the_other_front_ends(managed):
     assert "First question." in managed.reins("logs", session.id, *remote).out
     managed.reins("rm", session.id, *remote)
     assert list(session.api.list()) == []
+
+
+def test_answers_from_other_front_ends_are_events(managed):
+    managed.model.script = by_turn(bash("echo 1"), call("weather", city="Oslo"))
+    session = managed.session(managed.agent(tools=[ASKS_FOR_BASH, WEATHER]))
+    remote = ["--server", managed.server.url]
+    managed.reins.env["REINS_TOKEN"] = managed.user.token
+    (use,) = of_type(session.say(reason="requires_action"), "agent.tool_use")
+    managed.reins("deny", session.id, "Not now.", *remote)
+    events = session.idle("requires_action")
+    (denial,) = of_type(events, "user.tool_confirmation")
+    assert (denial.tool_use_id, denial.result, denial.deny_message) == (use.id, "deny", "Not now.")
+    assert "waits for its result" in managed.reins("approve", session.id, "sun", *remote).out
+    (result,) = of_type(session.idle(), "user.custom_tool_result")
+    (use,) = of_type(events, "agent.custom_tool_use")
+    assert (result.custom_tool_use_id, text_of(result)) == (use.id, "sun")
+
+
+def test_an_interrupt_of_a_waiting_session_counts_at_once(managed):
+    managed.model.script = by_turn(call("weather", city="Oslo"))
+    agent = managed.agent(tools=[WEATHER])
+    session = managed.session(agent)
+    (use,) = of_type(session.say(reason="requires_action"), "agent.custom_tool_use")
+    session.send({"type": "user.interrupt"})
+    with pytest.raises(anthropic.BadRequestError, match="no call"):
+        session.send(tool_result(use, "too late"))
+    wait_for(lambda: session.get().status == "idle")
+    assert managed.user.get(f"/v1/jobs/{session.id}")["reason"] == "interrupted through the API"
+
+    session = managed.session(agent)
+    session.say(reason="requires_action")
+    session.api.archive(session.id)
+    assert session.api.delete(session.id).type == "session_deleted"
+
+
+def test_the_sdks_tool_runner_answers_custom_tools(managed):
+    @anthropic.beta_async_tool
+    async def weather(city: str) -> str:
+        """Tells a city's weather."""
+        return f"sun in {city}"
+
+    async def run():
+        options = {"base_url": managed.client.base_url, "api_key": managed.user.token}
+        async with anthropic.AsyncAnthropic(**options) as client:
+            runner = client.beta.sessions.events.tool_runner
+            return [done.posted async for done in runner(session.id, tools=[weather], max_idle=0.1)]
+
+    managed.model.script = by_turn([call("weather", city="Oslo"), call("weather", city="Rome")])
+    session = managed.session(managed.agent(tools=[WEATHER]), initial_events=[message("Go.")])
+    assert asyncio.run(run()) == [True, True]
+    assert managed.model.requests[-1].results == ["sun in Oslo", "sun in Rome"]
+
+
+def test_a_rewind_keeps_the_events_and_gives_new_calls_new_ids(managed):
+    managed.model.script = by_turn(bash("echo 1 >> log; cat log"))
+    session = managed.session()
+    first = session.say("First.")
+    managed.user.post(f"/v1/jobs/{session.id}/rewind", {})
+    second = session.say("Second.")
+    assert session.list() == first + second
+    assert outputs(second)[0].split("\n[")[0] == "1"
+    assert "First." not in managed.model.requests[-1].texts
+    assert managed.user.get(f"/v1/jobs/{session.id}")["task"] == "Second."
 
 
 def test_sessions_are_listed_in_pages_both_ways(managed):

@@ -110,6 +110,27 @@ void call_events_on_decision(struct translator *t, const cJSON *decision)
         announce(t, call, then);
 }
 
+/* An answer that came through another front end. */
+void call_events_on_answer(struct translator *t, const cJSON *answer)
+{
+    const cJSON *call = json_get(t->calls, json_string(answer, "call", ""));
+    if (!call || json_get(answer, "has_client_event"))
+        return;
+    bool is_result = json_get(answer, "kind"), approved = json_bool(answer, "approved", false);
+    cJSON *event = translator_new_event(
+        t, is_result ? "user.custom_tool_result" : "user.tool_confirmation", "answer");
+    set_call_id(event, is_result ? "custom_tool_use_id" : "tool_use_id", t, call);
+    if (is_result) {
+        json_set(event, "content", translator_text_blocks(json_string(answer, "reason", "")));
+        json_set_bool(event, "is_error", !approved);
+    } else {
+        json_set_string(event, "result", approved ? "allow" : "deny");
+        json_set_string(event, "deny_message",
+                        approved ? NULL : json_string(answer, "reason", NULL));
+    }
+    translator_emit(t, event);
+}
+
 static cJSON *content_of(const cJSON *result)
 {
     cJSON *blocks = translator_text_blocks(json_string(result, "text", ""));

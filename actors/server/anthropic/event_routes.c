@@ -202,9 +202,7 @@ static void print_event(void *context, cJSON *event)
     buf_printf(source->out, "event: %s\ndata: ", type);
     json_print(source->out, event);
     buf_puts(source->out, "\n\n");
-    source->format.is_over |= streq(type, "session.status_terminated") ||
-                              (streq(type, "session.thread_status_terminated") &&
-                               thread_events_is_child(&source->translator));
+    source->format.is_over = source->translator.is_terminated;
     cJSON_Delete(event);
 }
 
@@ -260,7 +258,9 @@ static int stream_events(struct api_call *call, const char *key, const cJSON *th
                                             .free = free_source};
     call->format = &source->format;
     call->response_kind = API_EVENTS;
-    return translator_start(t, service->store, source->format.after, err);
+    int result = translator_start(t, service->store, source->format.after, err);
+    source->format.is_over = t->is_terminated;
+    return result;
 }
 
 typedef int job_handler(struct api_call *call, const char *key, const cJSON *thread,

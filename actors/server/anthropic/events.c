@@ -26,7 +26,11 @@ cJSON *translator_new_event(const struct translator *t, const char *type, const 
 
 void translator_emit(struct translator *t, cJSON *event)
 {
-    if (t->emit)
+    const char *last = thread_events_is_child(t) ? "session.thread_status_terminated"
+                                                 : "session.status_terminated";
+    bool is_shown = t->emit && !t->is_terminated;
+    t->is_terminated |= streq(json_string(event, "type", ""), last);
+    if (is_shown)
         t->emit(t->context, event);
     else
         cJSON_Delete(event);
@@ -191,6 +195,7 @@ static void (*const handlers[EVENT_UNKNOWN + 1])(struct translator *, const cJSO
     [EVENT_REPLY] = on_reply,
     [EVENT_COMPACT] = on_compact,
     [EVENT_DECISION] = call_events_on_decision,
+    [EVENT_ANSWER] = call_events_on_answer,
     [EVENT_RESULT] = call_events_on_result,
     [EVENT_BASE] = status_events_on_base,
     [EVENT_RESUME] = status_events_on_resume,

@@ -20,7 +20,8 @@ struct translator {
     cJSON *calls;              /* those of the turn that have no result yet, by id */
     size_t text_previewed;     /* bytes; SIZE_MAX once a piece has been missed */
     bool has_thinking_preview;
-    char *last_text; /* of a child thread's replies, or NULL */
+    char *last_text;    /* of a child thread's replies, or NULL */
+    bool is_terminated; /* what the job logs afterwards is only its cleanup */
 };
 
 /* Reads what the events after `seq` depend on. Blocks. */
@@ -43,6 +44,7 @@ cJSON *translator_model_usage(const cJSON *usage);
 /* call_events.c */
 void call_events_on_reply(struct translator *translator, const cJSON *reply);
 void call_events_on_decision(struct translator *translator, const cJSON *decision);
+void call_events_on_answer(struct translator *translator, const cJSON *answer);
 void call_events_on_result(struct translator *translator, const cJSON *result);
 /* Announces a waiting call from a "thread" event. `thread` is the thread's id, or NULL. */
 void call_events_cross_post(struct translator *translator, const cJSON *entry, const char *thread);

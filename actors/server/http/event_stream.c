@@ -251,6 +251,7 @@ static struct event_stream *new_stream(struct http_request *request)
         uint64_t text =
             EVENT_BIT(EVENT_TEXT) | EVENT_BIT(EVENT_THINKING) | EVENT_BIT(EVENT_TROUBLE);
         options.after = stream->format->after;
+        stream->is_over = stream->format->is_over;
         options.types = LOGGED_EVENTS | (stream->format->has_text ? text : 0);
         /* The HTTP library sends the headers only with a body's first bytes. */
         buf_puts(&stream->out, ":\n\n");

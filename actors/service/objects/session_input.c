@@ -74,7 +74,7 @@ static int take_interrupt(struct input *input, cJSON *event, struct error *err)
     int is_for_all = thread ? thread_interrupt(input->call, input->change, thread, err) : 1;
     if (is_for_all <= 0)
         return is_for_all;
-    inbox_batch_add(&input->change->mail, INBOX_CANCEL, "");
+    inbox_batch_add(&input->change->mail, INBOX_CANCEL, "interrupted through the API");
     cJSON_Delete(input->waiting);
     input->waiting = cJSON_CreateArray();
     return 0;
@@ -102,6 +102,7 @@ static void post_answer(struct input *input, const cJSON *entry, cJSON *answer)
 {
     json_set_string(answer, "call", json_string(entry, "call", ""));
     object_copy_given(answer, entry, "job");
+    json_set_bool(answer, "has_client_event", true);
     json_set_string(answer, "by", input->call->caller.user);
     inbox_batch_add_json(&input->change->mail, INBOX_ANSWER, answer);
     approval_note_answer(input->waiting, answer);
@@ -227,7 +228,8 @@ int session_take_events(struct service_call *call, struct object_change *change,
     return result;
 }
 
-/* Returns the job's summary, with the answers that are still in its inbox counted. */
+/* Returns the job's summary, with the answers and interrupts that are still in its inbox counted.
+ */
 static cJSON *read_job(const struct service_call *call, const struct object *session,
                        struct error *err)
 {
@@ -237,6 +239,8 @@ static cJSON *read_job(const struct service_call *call, const struct object *ses
         store_summary(call->store, session->job, &job, err) == 0 && !job)
         error_fill(err, ERR_NOT_FOUND, NULL, "there is no session \"%s\"", session->id);
     cJSON_ArrayForEach(message, inbox) {
+        if (inbox_type_of(message) == INBOX_CANCEL)
+            cJSON_DeleteItemFromObjectCaseSensitive(json_get(job, "defined"), "waiting");
         if (inbox_type_of(message) != INBOX_ANSWER)
             continue;
         cJSON *answer = json_parse_text(json_string(message, "text", ""));

@@ -85,10 +85,12 @@ cJSON *session_usage(const cJSON *given, double seconds)
 
 static bool is_about_to_run(const cJSON *job, const struct list *mail)
 {
+    bool is_interrupted = list_has(mail, inbox_type_name(INBOX_THREAD)) ||
+                          list_has(mail, inbox_type_name(INBOX_CANCEL));
     return list_has(mail, inbox_type_name(INBOX_SEND)) ||
            list_has(mail, inbox_type_name(INBOX_SEND_IMAGES)) ||
            list_has(mail, inbox_type_name(INBOX_ANSWER)) ||
-           (list_has(mail, inbox_type_name(INBOX_THREAD)) && job_status_get(job) == JOB_PARKED) ||
+           (is_interrupted && job_status_get(job) == JOB_PARKED) ||
            (list_has(mail, inbox_type_name(INBOX_USD)) &&
             json_bool(json_get(job, "defined"), "ended_by_usd", false));
 }
@@ -211,6 +213,7 @@ static cJSON *add_idle_job(const struct service_call *call, const struct job_spe
     cJSON *end = cJSON_CreateObject();
     job_status_set(end, JOB_DONE);
     json_set_string(end, "reason", "it waits for its first message");
+    json_set_bool(end, "awaits_task", true);
     append->key = xstrdup(change->object.job);
     state_append(&state, append, EVENT_START, spec_start_event(spec, call->config, 1));
     state_append(&state, append, EVENT_END, end);
@@ -349,18 +352,19 @@ static int prepare_archive(struct service_call *call, struct object_change *chan
     stored_secret_purge(&change->object);
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "type", "session.status_terminated");
-    inbox_batch_add(&change->mail, INBOX_CANCEL, "");
     session_add_event(call, change, event, "archive");
+    inbox_batch_add(&change->mail, INBOX_CANCEL, "the session was archived");
     cJSON_Delete(event);
     return 0;
 }
 
+/* The job of a session that has just been archived may still be closing its calls. */
 static int remove_with_job(struct service_call *call, const struct object *session,
                            struct error *err)
 {
     struct error warning; /* a VM that is left is found by the next sweep */
     double deadline = clock_steady() + LOCK_WAIT_S;
-    while (require_idle(call, session, err) == 0) {
+    while (session->archived || require_idle(call, session, err) == 0) {
         if (remove_job(call->store, call->caller.user, session->job, &warning, err) == 0)
             return 0;
         if (err->kind != ERR_BUSY || clock_steady() > deadline)
