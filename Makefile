@@ -153,5 +153,6 @@ format: packages-lint
 include tests/tests.mk
 include packaging/packaging.mk
 include tests/toolchains/toolchains.mk
+include tests/forge/forge.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

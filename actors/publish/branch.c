@@ -30,7 +30,7 @@ static int explain_git_failure(const struct publish_context *p, const char *acti
         "Permission denied",     "Permission to",           "declined",
         "refusing to",           "Host key verification",   "cannot create"};
     secrets_redact(err->cause, strlen(err->cause));
-    error_context(err, "cannot %s %s", action, p->name);
+    error_context(err, "cannot %s %s", action, p->forge.repo);
     if (err->kind == ERR_CANCELLED)
         return -1;
     err->kind = ERR_UNAVAILABLE;
@@ -77,7 +77,7 @@ static int list_heads(const struct publish_context *p, struct heads *heads, stru
         return explain_git_failure(p, "reach", err);
     if (!heads->default_branch)
         return error_set(err, ERR_CONFLICT, "Push the project first.", "%s has no default branch",
-                         p->name);
+                         p->forge.repo);
     return 0;
 }
 
@@ -102,7 +102,7 @@ static int check_names(const struct publish_context *p, const struct heads *head
                                                                  : "the pull request's base");
     if (!map_get(&heads->tips, p->target))
         return error_set(err, ERR_CONFLICT, "Name another with --base.", "%s has no branch %.200s",
-                         p->name, p->target);
+                         p->forge.repo, p->target);
     return 0;
 }
 
@@ -133,7 +133,7 @@ static int check_base(const struct publish_context *p, struct error *err)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
     return error_set(err, ERR_CONFLICT, "Push that commit, or name its branch with --base.",
                      "the job started from %.12s, which is not on the branch %.200s of %s", p->base,
-                     p->target, p->name);
+                     p->target, p->forge.repo);
 }
 
 int branch_fetch(struct publish_context *p, int folder, struct error *err)
@@ -192,14 +192,14 @@ int branch_push(const struct publish_context *p, struct error *err)
         return 0;
     if ((p->tip && check_replaceable(p, err) < 0) ||
         audit_record(request->store, request->key, request->by, "push",
-                     audit_data("repo", p->name, "branch", p->branch, "commit", p->commit,
+                     audit_data("repo", p->forge.repo, "branch", p->branch, "commit", p->commit,
                                 "replaces", p->tip, NULL),
                      err) < 0)
         return -1;
     /* With the lease, the remote refuses the push if anyone has pushed since the branch was
      * fetched. */
     char *lease = xformat("--force-with-lease=" HEADS "%s:%s", p->branch, p->tip ? p->tip : "");
-    log_debug("pushing %.12s to the branch %s of %s", p->commit, p->branch, p->name);
+    log_debug("pushing %.12s to the branch %s of %s", p->commit, p->branch, p->forge.repo);
     char *spec = xformat("%s:" HEADS "%s", p->commit, p->branch);
     int result = git_run(&p->git, NULL, err, "push", "-q", "--no-follow-tags", "--no-signed",
                          "--recurse-submodules=no", lease, "--", p->url, spec, NULL);

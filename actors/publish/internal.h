@@ -1,6 +1,7 @@
 /* The state that the steps of publishing a job share. publish.c runs them in order. All of them
  * block. */
 #pragma once
+#include "actors/forge/forge.h"
 #include "actors/publish/publish.h"
 #include "overlay/git/run.h"
 #include "overlay/overlay.h"
@@ -43,9 +44,7 @@ struct publish_context {
 
     char *url;    /* of the remote */
     char *prefix; /* the project's folder in the repository, as "" or "a/b/" */
-    char *name;   /* OWNER/REPOSITORY */
-    char *token;
-    const char *api, *ssh_key;
+    struct forge forge;
 
     struct git git; /* in the cached clone */
     struct list env;
@@ -57,7 +56,7 @@ struct publish_context {
 };
 
 /* remote.c */
-/* Sets the remote's URL, name, API and credentials. */
+/* Sets the remote's URL, forge and credentials. */
 int remote_find(struct publish_context *p, struct error *err);
 
 /* checks.c */
@@ -90,7 +89,5 @@ int branch_push(const struct publish_context *p, struct error *err);
 /* commit.c */
 int commit_make(struct publish_context *p, struct error *err);
 
-/* github.c */
-/* Fails with ERR_UNAVAILABLE while GitHub's rate limit is in effect. */
-int github_check_pause(const struct publish_context *p, struct error *err);
-int github_open_pull_request(struct publish_context *p, struct error *err);
+/* pull_request.c */
+int pull_request_open(struct publish_context *p, struct error *err);

@@ -26,12 +26,13 @@ void publication_release(void *body)
 
 static void release(struct publish_context *p)
 {
-    char *texts[] = {p->job_marker, p->title,  p->body,   p->url, p->prefix, p->name,
-                     p->token,      p->branch, p->target, p->tip, p->commit, p->pr_url};
+    char *texts[] = {p->job_marker, p->title,  p->body, p->url,    p->prefix,
+                     p->branch,     p->target, p->tip,  p->commit, p->pr_url};
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     free(p->subject);
     free(p->trailers);
+    forge_release(&p->forge);
     state_release(&p->state);
     overlay_release(&p->overlay);
     free(p->settings.branch);
@@ -123,11 +124,11 @@ static int push_and_open_pull_request(struct publish_context *p, struct error *e
                           .personal = p->state.spec.personal,
                           .cancelled = p->cancelled};
     int folder = git_lock_folder(clone, p->cancelled, err);
-    bool sent = folder >= 0 && github_check_pause(p, err) == 0 &&
+    bool sent = folder >= 0 && forge_check_pause(&p->forge, err) == 0 &&
                 branch_fetch(p, folder, err) == 0 && commit_make(p, err) == 0;
     if (sent) {
         p->body = pr_description_make(p);
-        sent = branch_push(p, err) == 0 && github_open_pull_request(p, err) == 0;
+        sent = branch_push(p, err) == 0 && pull_request_open(p, err) == 0;
     }
     close_fd(&folder);
     free(clone);
@@ -139,7 +140,7 @@ static cJSON *make_event(const struct publish_context *p)
 {
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "url", p->pr_url);
-    json_set_string(event, "repo", p->name);
+    json_set_string(event, "repo", p->forge.repo);
     json_set_string(event, "branch", p->branch);
     json_set_string(event, "base", p->target);
     json_set_string(event, "title", p->title);

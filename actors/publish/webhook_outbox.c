@@ -3,7 +3,7 @@
 #include <math.h>
 #include <poll.h>
 
-#include "actors/publish/webhook_signature.h"
+#include "actors/forge/webhook_signature.h"
 #include "actors/runtime/http_blocking.h"
 #include "base/clock.h"
 #include "base/log.h"

@@ -1,7 +1,7 @@
 /* An incoming webhook that starts a job. The job is submitted like any other, as the hook's user.
  */
+#include "actors/forge/webhook_signature.h"
 #include "actors/publish/webhook_payload.h"
-#include "actors/publish/webhook_signature.h"
 #include "actors/server/api.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "actors/publish/webhook_signature.h"
+#include "actors/forge/webhook_signature.h"
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
