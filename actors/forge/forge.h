@@ -32,7 +32,8 @@
  *            string, and changes when the check is run again. One that was skipped or cancelled
  *            counts as a success. `log` is there if the forge has a log for it.
  *   repository
- *            {url, default_branch, can_push}  `can_push` is about the token.
+ *            {url, default_branch, can_push, warnings?: [TEXT]}  `can_push` is about the token,
+ *            and a warning is about any other right that it lacks.
  *   hook     {id, url, is_active, is_json, events: [NAME], missing_events: [NAME]}  The missing
  *            ones are those that hints need and the hook does not send, in the forge's words. */
 #pragma once

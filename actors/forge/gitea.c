@@ -52,7 +52,8 @@ static cJSON *get_user(const struct forge *forge, const char *login, struct erro
 {
     char *name = forge_escape(login);
     cJSON *self = forge_get(forge, err, "user");
-    cJSON *user = forge_convert(self ? forge_get(forge, err, "users/%s", name) : NULL, convert_user);
+    cJSON *user =
+        forge_convert(self ? forge_get(forge, err, "users/%s", name) : NULL, convert_user);
     if (json_bool(self, "is_admin", false) || has(self, "login", login))
         hide_email(forge, user);
     cJSON_Delete(self);
@@ -65,15 +66,89 @@ static bool is_write(const char *permission)
     return streq(permission, "write") || streq(permission, "admin") || streq(permission, "owner");
 }
 
-static int can_write(const struct forge *forge, const char *login, struct error *err)
+/* Frees `users`, and fails if it is NULL. */
+static int includes_user(cJSON *users, const char *login)
+{
+    const cJSON *user;
+    int result = users ? 0 : -1;
+    cJSON_ArrayForEach(user, users)
+        if (strcasecmp(json_string(user, "login", ""), login) == 0)
+            result = 1;
+    cJSON_Delete(users);
+    return result;
+}
+
+static bool is_refusal(const struct error *err)
+{
+    return err->kind == ERR_DENIED || err->kind == ERR_NOT_FOUND;
+}
+
+/* A person's own repository has none, and answers 405. */
+static cJSON *list_teams(const struct forge *forge, struct error *err)
+{
+    cJSON *teams = forge_list(forge, NULL, err, "%s/teams", forge->path);
+    return !teams && err->kind == ERR_CONFLICT ? cJSON_CreateArray() : teams;
+}
+
+static bool team_writes(const cJSON *team)
+{
+    return is_write(json_string(json_get(team, "units_map"), "repo.code", ""));
+}
+
+static bool all_teams_write(const cJSON *teams)
+{
+    const cJSON *team;
+    cJSON_ArrayForEach(team, teams)
+        if (!team_writes(team))
+            return false;
+    return true;
+}
+
+static cJSON *list_members(const struct forge *forge, const cJSON *team, struct error *err)
+{
+    return forge_list_numbered(forge, NULL, err, "teams/%" PRId64 "/members?" LIMIT,
+                               json_count(team, "id", 0));
+}
+
+/* A team whose members the token may not see counts as empty. get_repository warns of it. */
+static int is_in_writing_team(const struct forge *forge, const cJSON *teams, const char *login,
+                              struct error *err)
+{
+    const cJSON *team;
+    cJSON_ArrayForEach(team, teams) {
+        int result = team_writes(team) ? includes_user(list_members(forge, team, err), login) : 0;
+        if (result > 0 || (result < 0 && !is_refusal(err)))
+            return result;
+    }
+    return 0;
+}
+
+/* Only the repository's administrators may ask, and the answer leaves out ordinary teams. */
+static int has_own_write_access(const struct forge *forge, const char *login, struct error *err)
 {
     char *name = forge_escape(login);
     cJSON *reply = forge_get(forge, err, "%s/collaborators/%s/permission", forge->path, name);
-    int result = reply ? is_write(json_string(reply, "permission", "")) : -1;
-    if (!reply && err->kind == ERR_NOT_FOUND)
-        result = 0;
+    int result = !reply && !is_refusal(err) ? -1 : is_write(json_string(reply, "permission", ""));
     cJSON_Delete(reply);
     free(name);
+    return result;
+}
+
+/* No one request answers this. The possible assignees are all who may write, but also the members
+ * of teams that may only read. */
+static int can_write(const struct forge *forge, const char *login, struct error *err)
+{
+    int result = includes_user(forge_list(forge, NULL, err, "%s/assignees", forge->path), login);
+    if (result <= 0)
+        return result;
+    cJSON *teams = list_teams(forge, err);
+    if (!teams)
+        return -1;
+    if (!all_teams_write(teams))
+        result = has_own_write_access(forge, login, err);
+    if (result == 0)
+        result = is_in_writing_team(forge, teams, login, err);
+    cJSON_Delete(teams);
     return result;
 }
 
@@ -402,8 +477,8 @@ static int reply(const struct forge *forge, int64_t number, const cJSON *comment
     forge_copy_number(answer, side, comment, "line");
     json_set_string(review, "event", "COMMENT");
     cJSON_AddItemToArray(json_set(review, "comments", cJSON_CreateArray()), answer);
-    return send_only(
-        forge_send(forge, "POST", review, err, "%s/pulls/%" PRId64 "/reviews", forge->path, number));
+    return send_only(forge_send(forge, "POST", review, err, "%s/pulls/%" PRId64 "/reviews",
+                                forge->path, number));
 }
 
 static const char *check_state(const char *status)
@@ -463,7 +538,7 @@ static int match_jobs(const struct forge *forge, const char *commit, cJSON *chec
         if (result == 0)
             result = match_jobs_of(forge, run, checks, err);
     cJSON_Delete(runs);
-    return result < 0 && (err->kind == ERR_NOT_FOUND || err->kind == ERR_DENIED) ? 0 : result;
+    return result < 0 && is_refusal(err) ? 0 : result;
 }
 
 static cJSON *list_checks(const struct forge *forge, const char *commit, struct error *err)
@@ -487,26 +562,59 @@ static int read_log(const struct forge *forge, const cJSON *check, struct buf *o
                           json_count(check, "log", 0));
 }
 
-static cJSON *convert_repository(const cJSON *raw)
+/* Warns if can_write would miss somebody. */
+static int check_teams(const struct forge *forge, const cJSON *teams, bool is_admin,
+                       struct list *warnings, struct error *err)
 {
-    cJSON *repository = cJSON_CreateObject();
-    forge_copy_text(repository, "url", raw, "html_url");
-    forge_copy_text(repository, "default_branch", raw, "default_branch");
-    json_set_bool(repository, "can_push", json_bool(json_get(raw, "permissions"), "push", false));
-    return repository;
+    const cJSON *team;
+    if (all_teams_write(teams))
+        return 0;
+    if (!is_admin)
+        list_add(warnings, "collaborators and owners will be taken for readers, unless the token's "
+                           "user is made an administrator of the repository");
+    cJSON_ArrayForEach(team, teams) {
+        if (!team_writes(team) || is_write(json_string(team, "permission", "")) ||
+            send_only(list_members(forge, team, err)) == 0)
+            continue;
+        if (!is_refusal(err))
+            return -1;
+        list_take(warnings, xformat("the team %s will be taken for readers, unless the token has "
+                                    "read:organization and its user joins that team",
+                                    json_string(team, "name", "")));
+    }
+    return 0;
 }
 
 static cJSON *get_repository(const struct forge *forge, struct error *err)
 {
-    return forge_convert(forge_get(forge, err, "%s", forge->path), convert_repository);
+    struct list warnings = {0};
+    cJSON *raw = forge_get(forge, err, "%s", forge->path), *repository = NULL;
+    cJSON *teams = raw ? list_teams(forge, err) : NULL;
+    const cJSON *rights = json_get(raw, "permissions");
+    if (teams &&
+        check_teams(forge, teams, json_bool(rights, "admin", false), &warnings, err) == 0) {
+        repository = cJSON_CreateObject();
+        forge_copy_text(repository, "url", raw, "html_url");
+        forge_copy_text(repository, "default_branch", raw, "default_branch");
+        json_set_bool(repository, "can_push", json_bool(rights, "push", false));
+        json_set_strings(repository, "warnings", &warnings);
+    }
+    list_release(&warnings);
+    cJSON_Delete(teams);
+    cJSON_Delete(raw);
+    return repository;
 }
 
 static cJSON *convert_hook(const cJSON *raw)
 {
-    static const char *const needed[] = {
-        "issues",           "issue_label",          "issue_comment",
-        "pull_request",     "pull_request_comment", "pull_request_review_comment",
-        "pull_request_sync", "status"};
+    static const char *const needed[] = {"issues",
+                                         "issue_label",
+                                         "issue_comment",
+                                         "pull_request",
+                                         "pull_request_comment",
+                                         "pull_request_review",
+                                         "pull_request_sync",
+                                         "status"};
     struct list events = {0}, missing = {0};
     cJSON *hook = cJSON_CreateObject();
     json_strings(json_get(raw, "events"), &events);
@@ -548,7 +656,8 @@ static bool is_signed(const struct map *headers, const struct buf *body, const c
 static void read_check_hint(const char *event, const cJSON *payload, struct forge_hint *hint)
 {
     const cJSON *run = json_get(payload, event);
-    if (streq(event, "status") && streq(check_state(json_string(payload, "state", "")), "failure")) {
+    if (streq(event, "status") &&
+        streq(check_state(json_string(payload, "state", "")), "failure")) {
         hint->commit = forge_text(payload, "sha");
     } else if (starts_with(event, "workflow_") && has(run, "conclusion", "failure")) {
         hint->commit = forge_text(run, "head_sha");
