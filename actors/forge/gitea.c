@@ -5,6 +5,7 @@
 
 #include "actors/forge/internal.h"
 #include "actors/forge/webhook_signature.h"
+#include "base/timestamp.h"
 
 /* The default of MAX_RESPONSE_ITEMS. A server that has less sends shorter pages. */
 #define LIMIT "limit=50"
@@ -198,6 +199,22 @@ static cJSON *list_labelings(const struct forge *forge, int64_t number, struct e
     return forge_convert_all(
         forge_list(forge, NULL, err, "%s/issues/%" PRId64 "/timeline", forge->path, number),
         convert_labeling);
+}
+
+static cJSON *convert_updated(const cJSON *raw)
+{
+    cJSON *item = cJSON_CreateObject();
+    forge_copy_number(item, "number", raw, "number");
+    json_set_bool(item, "is_pull", json_get(raw, "pull_request") != NULL);
+    return item;
+}
+
+static cJSON *list_updated(const struct forge *forge, double since, struct error *err)
+{
+    return forge_convert_all(forge_list(forge, NULL, err,
+                                        "%s/issues?state=open&since=%.19sZ&" LIMIT, forge->path,
+                                        timestamp_format(since).text),
+                             convert_updated);
 }
 
 static cJSON *convert_comment(const cJSON *raw)
@@ -693,6 +710,7 @@ const struct forge_kind forge_gitea = {
     .can_write = can_write,
     .get_issue = get_issue,
     .list_labelings = list_labelings,
+    .list_updated = list_updated,
     .list_comments = list_comments,
     .create_comment = create_comment,
     .update_comment = update_comment,

@@ -93,6 +93,19 @@ class Repository(ABC):
     def close(self, item, by="ann"): ...
 
     @abstractmethod
+    def reopen(self, item, by="ann"): ...
+
+    @abstractmethod
+    def is_open(self, item) -> bool: ...
+
+    @abstractmethod
+    def edit_comment(self, item, comment: Comment, body, by="ann"): ...
+
+    @abstractmethod
+    def open_pull(self, head, title, body="", by="ann") -> Item:
+        """Into main."""
+
+    @abstractmethod
     def review(self, item, body="", comments=(), state="changes_requested", by="ann"):
         """`comments` are (path, line, body). `state` may also be approved or commented."""
 

@@ -207,6 +207,20 @@ class GiteaRepository(Repository):
         kind = "pulls" if item.is_pull else "issues"
         self.call("PATCH", f"{kind}/{item.number}", {"state": "closed"}, by)
 
+    def reopen(self, item, by="ann"):
+        kind = "pulls" if item.is_pull else "issues"
+        self.call("PATCH", f"{kind}/{item.number}", {"state": "open"}, by)
+
+    def is_open(self, item):
+        return self.call("GET", f"issues/{item.number}")["state"] == "open"
+
+    def edit_comment(self, item, comment, body, by="ann"):
+        self.call("PATCH", f"issues/comments/{comment.id}", {"body": body}, by)
+
+    def open_pull(self, head, title, body="", by="ann"):
+        fields = {"head": head, "base": "main", "title": title, "body": body}
+        return Item(self.call("POST", "pulls", fields, by)["number"], is_pull=True)
+
     def review(self, item, body="", comments=(), state="changes_requested", by="ann"):
         lines = [{"path": path, "new_position": at, "body": text} for path, at, text in comments]
         # The API, unlike the web page, wants a body with a request for changes.
