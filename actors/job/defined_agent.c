@@ -74,6 +74,8 @@ void defined_agent_describe_end(const struct job *job, cJSON *end)
     json_set_string(stop, "cause", cause_of_end(job));
     if (job->finish.status == JOB_PARKED)
         json_set(stop, "waiting", result_waiting_calls(&job->state));
+    if (job->finish.status == JOB_DONE && job->finish.has_next_message && !job->request->handoff)
+        json_set_bool(stop, "continues", true);
     json_set(stop, "total", result_total_usage(&job->state));
     json_set_number(stop, "usd", job->state.spec.usd);
 }

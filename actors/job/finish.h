@@ -14,6 +14,7 @@ struct job_finish {
     bool frees_vms;          /* it stays parked, but has waited long enough to give up its VMs */
     bool by_error;           /* and not by what the model did */
     bool by_budget;          /* a shared budget ran out */
+    bool has_next_message;   /* one has arrived too late for this run, and will begin the next */
     int64_t cancel_message;  /* the id of the INBOX_CANCEL that ended it, or 0 */
     struct error *bad_input; /* if set, the job is removed as if it had never been made */
 };

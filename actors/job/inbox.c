@@ -74,12 +74,17 @@ static void record_change(struct job *job, enum inbox_type type, const char *tex
 static void handle(struct job *job, const cJSON *message)
 {
     int64_t id = json_count(message, "id", 0);
+    enum inbox_type type = inbox_type_of(message);
     if (job->phase == PHASE_TERMINAL)
         handle_in_terminal(job, message, id);
-    bool stops_grader = grading_is_due(job) && inbox_type_of(message) == INBOX_CANCEL;
-    if (id <= job->state.inbox_done || (job_is_ending(job) && !stops_grader))
+    bool stops_grader = grading_is_due(job) && type == INBOX_CANCEL;
+    if (id <= job->state.inbox_done)
         return;
-    switch (inbox_type_of(message)) {
+    if (job_is_ending(job) && !stops_grader) {
+        job->finish.has_next_message |= type == INBOX_SEND || type == INBOX_SEND_IMAGES;
+        return;
+    }
+    switch (type) {
     /* The events that these lead to have the id, and so mark the message as handled. */
     case INBOX_SEND:
     case INBOX_SEND_IMAGES:
@@ -95,7 +100,7 @@ static void handle(struct job *job, const cJSON *message)
     case INBOX_REGRADE:
     case INBOX_CLIENT:
     case INBOX_THREAD:
-        record_change(job, inbox_type_of(message), text_of(message));
+        record_change(job, type, text_of(message));
         break;
     case INBOX_ATTACH:
         vm_upkeep_attach_by_message(job, text_of(message));

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import os
 import re
 import resource
 import subprocess
@@ -18,7 +19,7 @@ from tests.managed.flows.basics import (
     outputs,
     tool_result,
 )
-from tests.support import wire
+from tests.support import drivers, wire
 from tests.support.harness import ROOT, wait_for
 from tests.support.images import chart, encode
 from tests.support.model import Reply, Status, Stream, bash, by_turn, call, thought
@@ -256,6 +257,36 @@ def test_an_update_changes_the_tools_from_the_next_turn(managed):
     session.say("Again.")
     assert managed.model.requests[-1].tools == ["weather"]
     assert managed.model.requests[-1].texts == ["Do the task.", "Again."]
+
+
+@pytest.fixture
+def cloud(reins):
+    yield from drivers.in_use(reins, "command-piped")
+
+
+def test_a_message_that_arrives_during_cleanup_is_answered_before_the_next_idle(cloud, managed):
+    gate, released = managed.reins.folder / "gate", threading.Event()
+    os.mkfifo(gate)
+    for verb in ["destroy", "suspend"]:
+        held = f'if [ -p {gate} ]; then cat {gate}; fi; exec "$@"'
+        cloud.entry[verb] = ["sh", "-c", held, "sh", *cloud.entry[verb]]
+    managed.model.script = [lambda _: released.wait(60) and "Late.", bash("true"), "One.", "Two."]
+    other, session = managed.session(), managed.session()
+    other.send(message("Wait."))
+    wait_for(lambda: managed.model.requests)
+    session.send(message("First."))
+    with open(gate, "w"):
+        gate.unlink()
+        session.send(message("Second."))
+        # All inboxes are read together, so this shows that the job has been given its message.
+        other.until("span.model_request_start")
+        other.send(message("More."))
+        other.until("user.message")
+    events = session.idle()
+    released.set()
+    assert list(map(text_of, of_type(events, "agent.message"))) == ["One.", "Two."]
+    assert len(of_type(events, "session.status_running")) == 1
+    assert session.list(limit=1) == events
 
 
 def test_initial_events_documents_and_a_system_message(managed):

@@ -21,6 +21,7 @@ struct translator {
     size_t text_previewed;     /* bytes; SIZE_MAX once a piece has been missed */
     bool has_thinking_preview;
     char *last_text;    /* of a child thread's replies, or NULL */
+    bool continues;     /* the job has ended with a message waiting, so the session still runs */
     bool is_terminated; /* what the job logs afterwards is only its cleanup */
 };
 

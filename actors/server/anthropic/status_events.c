@@ -52,6 +52,10 @@ void status_events_on_warning(struct translator *t, const cJSON *warning)
 void status_events_on_resume(struct translator *t, const cJSON *resume)
 {
     (void)resume;
+    if (t->continues) {
+        t->continues = false;
+        return;
+    }
     if (!thread_events_is_child(t))
         translator_emit(t, translator_new_event(t, "session.status_running", "status"));
     thread_events_on_resume(t);
@@ -138,6 +142,10 @@ static void emit_idle(struct translator *t, const cJSON *end)
 void status_events_on_end(struct translator *t, const cJSON *end)
 {
     bool is_rescheduled = status_events_is_rescheduled(end);
+    /* The sender of that message would take an idle status for the end of its turn. */
+    t->continues = json_bool(json_get(end, "stop"), "continues", false);
+    if (t->continues)
+        return;
     if (is_rescheduled)
         emit_error(t, new_typed("unknown_error"), json_string(end, "reason", ""), "retrying");
     else if (!json_get(end, "stop") && job_status_get(end) != JOB_FAILED)
