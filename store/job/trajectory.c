@@ -90,8 +90,9 @@ static void begin(struct step_writer *w, const char *system, const struct event 
     *w = (struct step_writer){.steps = cJSON_CreateArray()};
     if (system)
         add_step(w, "system", system, event->time);
-    map_put(&w->first_steps, number_key((uint64_t)event->seq).text,
-            add_step(w, "user", json_string(start, "task", ""), event->time));
+    if (json_get(start, "task"))
+        map_put(&w->first_steps, number_key((uint64_t)event->seq).text,
+                add_step(w, "user", json_string(start, "task", ""), event->time));
 }
 
 static void add_message(struct step_writer *w, const struct event *event, const cJSON *data)

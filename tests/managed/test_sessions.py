@@ -336,6 +336,7 @@ def test_a_session_is_a_job_for_the_other_front_ends(managed):
     managed.reins.env["REINS_TOKEN"] = managed.user.token
     assert re.search(rf"{session.id} .*no message yet", managed.reins("ls", *remote).out)
     assert managed.reins("logs", session.id, *remote).out == ""
+    assert managed.user.get(f"/v1/jobs/{session.id}/trajectory.json")["steps"] == []
     assert managed.reins("show", session.id, *remote).code == 0
     managed.model.script = ["First answer.", "Second answer."]
     session.say("First question.")
@@ -349,6 +350,9 @@ def test_a_session_is_a_job_for_the_other_front_ends(managed):
     events = of_type(session.idle(), "user.message", "agent.message")
     assert list(map(text_of, events)) == ["Second question.", "Second answer."]
     assert "First question." in managed.reins("logs", session.id, *remote).out
+    steps = managed.user.get(f"/v1/jobs/{session.id}/trajectory.json")["steps"]
+    asked = [step["message"] for step in steps if step["source"] == "user"]
+    assert asked == ["First question.", "Second question."]
     managed.reins("rm", session.id, *remote)
     assert list(session.api.list()) == []
 
