@@ -2,94 +2,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
+#include <pthread.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/path.h"
-#include "overlay/tree.h"
+#include "store/blob_marks.h"
 #include "store/search/search.h"
 #include "store/uploads.h"
 
 #define SCANS "scans"
+/* Other writers get their turn after this much. */
+#define BATCH_BYTES (8 * MIB)
+#define BATCH_BLOBS 2000
+#define UNUSED_AFTER_S 600
+#define SCRUB_WAIT_S 60
 
-struct collector {
-    struct store *store;
-    struct map live; /* a set of hashes, in hex */
-    struct list trees;
-    struct map dead_chunks; /* the chunks of dead large blobs, which are not counted as files */
-    /* Blobs touched since then stay, as a running job may not have logged them. */
-    double keep_since;
-    struct blob_gc_result *gc;
-    struct buf dead, dead_large; /* the hashes to delete from each table */
+struct candidate {
+    struct hash hash;
+    int64_t size;
 };
 
-static void mark_value(struct collector *collector, const cJSON *value)
-{
-    const cJSON *member;
-    if (json_number(value, "blob_expires", INFINITY) < collector->keep_since)
-        return;
-    if (cJSON_IsString(value) && streq(value->string, "blob"))
-        map_add(&collector->live, value->valuestring);
-    if (cJSON_IsString(value) && streq(value->string, "tree") &&
-        map_add(&collector->live, value->valuestring))
-        list_add(&collector->trees, value->valuestring);
-    cJSON_ArrayForEach(member, value)
-        mark_value(collector, member);
-}
-
-static void mark_row(void *collector, const struct value *row)
-{
-    cJSON *data = json_parse_text(row[0].bytes);
-    if (data)
-        mark_value(collector, data);
-    cJSON_Delete(data);
-}
-
-static void mark_hash(void *context, const struct value *row)
-{
-    if (row[0].size == sizeof(struct hash))
-        map_add(&((struct collector *)context)->live, hash_hex(row[0].bytes).text);
-}
-
-/* The row has a job's key, when it was claimed, and the seqs of its last base and start events. If
- * the start is the later one, the job is still taking its snapshot. */
-static void protect_running_job(void *context, const struct value *row)
-{
-    struct collector *collector = context;
-    if (!store_is_locked(collector->store, row[0].bytes))
-        return;
-    collector->keep_since = MIN(collector->keep_since, row[1].real);
-    collector->gc->postponed |= row[2].integer <= row[3].integer;
-}
-
-static void add_if_dead(void *context, const struct value *row)
-{
-    struct collector *collector = context;
-    if (row[0].size != sizeof(struct hash) ||
-        map_get(&collector->live, hash_hex(row[0].bytes).text))
-        return;
-    buf_add(&collector->dead, row[0].bytes, row[0].size);
-    collector->gc->blobs += !map_get(&collector->dead_chunks, hash_hex(row[0].bytes).text);
-    collector->gc->bytes += row[1].integer;
-}
-
-static int mark_trees(struct collector *collector, struct error *err)
-{
-    for (size_t i = 0; i < collector->trees.count; i++) {
-        struct hash hash;
-        struct tree *tree = NULL;
-        if (hash_parse(collector->trees.items[i], &hash) &&
-            tree_load(&collector->store->blobs, &hash, &tree, err) < 0)
-            return -1;
-        for (size_t e = 0; e < tree_count(tree); e++)
-            map_add(&collector->live, hash_hex(&tree_at(tree, e)->hash).text);
-        tree_drop(tree);
-    }
-    return 0;
-}
+struct collector {
+    struct blob_marks marks;
+    const struct map *erased; /* NULL to consider all blobs */
+    struct blob_gc_result *gc;
+    struct map dead_chunks; /* the chunks of dead large blobs, which are not counted as files */
+    struct candidate *candidates;
+    size_t count, next;
+};
 
 static void read_sweeps(void *path, const struct value *row)
 {
@@ -120,138 +62,185 @@ static void invalidate_scans(const struct store *store, struct connection *writi
     free(scans);
 }
 
-#define SELECT_UNCLAIMED                                                                           \
-    "SELECT hash, length(data) FROM blobs WHERE touched < $1"                                      \
-    " AND hash NOT IN (SELECT hash FROM uploads WHERE time > $2)"
-
-/* The row has a large blob's hash, its chunks, and whether it is too new to be deleted. */
-static void sort_large_blob(void *context, const struct value *row)
+static void add_candidate(void *context, const struct value *row)
 {
     struct collector *collector = context;
-    bool is_dead = row[0].size == sizeof(struct hash) && !row[2].integer &&
-                   !map_get(&collector->live, hash_hex(row[0].bytes).text);
-    if (is_dead) {
-        buf_add(&collector->dead_large, row[0].bytes, row[0].size);
-        collector->gc->blobs++;
+    if (row[0].size != sizeof(struct hash) || blob_marks_has(&collector->marks, row[0].bytes))
+        return;
+    struct candidate *candidate = PUSH(collector->candidates, collector->count);
+    memcpy(&candidate->hash, row[0].bytes, sizeof candidate->hash);
+    candidate->size = row[1].integer;
+}
+
+static void find_large(struct collector *collector, struct connection *reading)
+{
+    database_run(reading, "SELECT hash, length(chunks) FROM large_blobs WHERE touched < $1",
+                 VALUES(REAL(collector->marks.keep_since)), add_candidate, collector);
+}
+
+static void find_small(struct collector *collector, struct connection *reading)
+{
+    blob_marks_add_chunks(&collector->marks, reading);
+    if (!collector->erased) {
+        database_run(reading, "SELECT hash, length(data) FROM blobs WHERE touched < $1",
+                     VALUES(REAL(collector->marks.keep_since)), add_candidate, collector);
+        return;
     }
-    const struct hash *chunks = row[1].bytes;
-    for (size_t i = 0; i < row[1].size / sizeof *chunks; i++)
-        map_add(is_dead ? &collector->dead_chunks : &collector->live, hash_hex(&chunks[i]).text);
+    MAP_EACH(item, collector->erased) {
+        struct hash hash = {0};
+        hash_parse(item->key, &hash);
+        database_run(reading, "SELECT hash, length(data) FROM blobs WHERE hash = $1",
+                     VALUES(BYTES(&hash, sizeof hash)), add_candidate, collector);
+    }
 }
 
-/* Finds the large blobs that are dead, and marks the chunks of all others. A memory file is never
- * large, so erasing one deletes none. */
-static void find_dead_large(struct collector *collector, struct connection *writing, bool keeps_all)
+static void note_dead_chunks(void *context, const struct value *row)
 {
-    database_run(
-        writing,
-        "SELECT hash, chunks, CASE WHEN touched >= $1"
-        " OR hash IN (SELECT hash FROM uploads WHERE time > $2) THEN 1 ELSE 0 END"
-        " FROM large_blobs",
-        VALUES(REAL(keeps_all ? 0 : collector->keep_since), REAL(clock_wall() - UPLOAD_GRACE_S)),
-        sort_large_blob, collector);
+    struct collector *collector = context;
+    const struct hash *chunks = row[0].bytes;
+    for (size_t i = 0; i < row[0].size / sizeof *chunks; i++)
+        map_add(&collector->dead_chunks, hash_hex(&chunks[i]).text);
 }
 
-static void delete_each(struct connection *writing, const char *sql, const struct buf *hashes)
+static bool delete_large(struct collector *collector, struct connection *writing,
+                         const struct candidate *blob)
 {
-    for (size_t at = 0; at < hashes->size; at += sizeof(struct hash))
-        database_send(writing, sql, VALUES(BYTES(hashes->data + at, sizeof(struct hash))));
+    const struct value *values =
+        VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(collector->marks.keep_since));
+    if (!database_run(writing, "SELECT chunks FROM large_blobs WHERE hash = $1 AND touched < $2",
+                      values, note_dead_chunks, collector))
+        return false;
+    database_send(writing, "DELETE FROM large_blobs WHERE hash = $1 AND touched < $2", values);
+    collector->gc->blobs++;
+    return true;
 }
 
 /* An erased blob is kept for a running job only if it was touched after its last write to
  * memory. */
-static void find_dead(struct collector *collector, struct connection *writing,
-                      const struct map *erased)
+static bool delete_small(struct collector *collector, struct connection *writing,
+                         const struct candidate *blob)
 {
-    struct value grace = REAL(clock_wall() - UPLOAD_GRACE_S);
-    find_dead_large(collector, writing, erased != NULL);
-    if (!erased) {
-        database_run(writing, SELECT_UNCLAIMED, VALUES(REAL(collector->keep_since), grace),
-                     add_if_dead, collector);
-        return;
-    }
-    MAP_EACH(item, erased) {
-        struct hash hash = {0};
-        double before = MAX(collector->keep_since, *(const double *)item->value + 0.001);
-        hash_parse(item->key, &hash);
-        database_run(writing, SELECT_UNCLAIMED " AND hash = $3",
-                     VALUES(REAL(before), grace, BYTES(&hash, sizeof hash)), add_if_dead,
-                     collector);
-    }
+    struct hash_text hex = hash_hex(&blob->hash);
+    const double *written = collector->erased ? map_get(collector->erased, hex.text) : NULL;
+    double before = MAX(collector->marks.keep_since, written ? *written + 0.001 : 0);
+    if (!database_run(writing, "DELETE FROM blobs WHERE hash = $1 AND touched < $2",
+                      VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(before)), NULL, NULL))
+        return false;
+    collector->gc->blobs += !map_get(&collector->dead_chunks, hex.text);
+    collector->gc->bytes += blob->size;
+    return true;
 }
 
-static int sweep(struct store *store, const struct map *erased, struct blob_gc_result *gc,
-                 struct error *err)
+static void delete_some(struct collector *collector, struct connection *writing, bool is_large)
 {
-    struct collector collector = {.store = store, .keep_since = clock_wall(), .gc = gc};
-    *gc = (struct blob_gc_result){0};
-    /* In one transaction, no job can be claimed and no event logged between marking and
-     * deleting. */
+    size_t end = MIN(collector->count, collector->next + BATCH_BLOBS), bytes = 0;
+    bool has_deleted = false;
+    if (!is_large)
+        blob_marks_add_chunks(&collector->marks, writing);
+    while (collector->next < end && bytes < BATCH_BYTES) {
+        const struct candidate *blob = &collector->candidates[collector->next++];
+        bytes += (size_t)blob->size;
+        if (!blob_marks_has(&collector->marks, &blob->hash))
+            has_deleted |= (is_large ? delete_large : delete_small)(collector, writing, blob);
+    }
+    if (has_deleted)
+        invalidate_scans(collector->marks.store, writing);
+}
+
+/* In one transaction, no job can be claimed and no event logged between marking and deleting. */
+static int delete_batch(struct collector *collector, bool is_large, struct error *err)
+{
+    struct store *store = collector->marks.store;
+    struct error unmarked;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (store_is_shared(store)) /* marking leaves the connection idle for a long time */
+    if (store_is_shared(store)) /* marking can leave the connection idle for long */
         database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL,
                      NULL);
-    gc->postponed = store_is_locked(store, STORE_BLOBS_HELD);
-    database_run(
-        writing,
-        "SELECT key, claimed,"
-        " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = " SQL_EVENT_BASE "),"
-        " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = " SQL_EVENT_START ")"
-        " FROM jobs",
-        NULL, protect_running_job, &collector);
-    database_run(writing,
-                 "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE
-                 ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ","
-                 " " SQL_EVENT_REBASE ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE
-                 ", " SQL_EVENT_SETTINGS ") UNION ALL "
-                 "SELECT record FROM vms UNION ALL SELECT data FROM objects",
-                 NULL, mark_row, &collector);
-    database_run(writing,
-                 "SELECT hash FROM memory_versions WHERE mode <> 0"
-                 " UNION ALL SELECT hash FROM proposals WHERE state = 'waiting'",
-                 NULL, mark_hash, &collector);
-    int result = gc->postponed ? 0 : mark_trees(&collector, err);
-    if (result == 0 && !gc->postponed)
-        find_dead(&collector, writing, erased);
-    if (collector.dead.size || collector.dead_large.size)
-        invalidate_scans(store, writing);
-    delete_each(writing, "DELETE FROM blobs WHERE hash = $1", &collector.dead);
-    delete_each(writing, "DELETE FROM large_blobs WHERE hash = $1", &collector.dead_large);
-    database_run(writing,
-                 "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)"
-                 " AND hash NOT IN (SELECT hash FROM large_blobs)",
-                 VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);
-    if (!store_is_shared(store))
-        database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
+    int result = blob_marks_update(&collector->marks, writing, &unmarked);
+    if (result == 0 && !collector->marks.is_postponed)
+        delete_some(collector, writing, is_large);
+    if (!store_is_shared(store)) /* twice the pages of a batch */
+        database_run(writing, "PRAGMA incremental_vacuum(4096)", NULL, NULL, NULL);
     if (database_end(writing) < 0)
-        result = -1;
-    if (result == 0)
+        return -1;
+    if (result < 0)
+        *err = unmarked;
+    return result;
+}
+
+static int delete_dead(struct collector *collector, bool is_large, struct error *err)
+{
+    if (collector->marks.is_postponed)
+        return 0;
+    collector->count = collector->next = 0;
+    struct connection *reading = database_begin(collector->marks.store->database, ACCESS_READ, err);
+    (is_large ? find_large : find_small)(collector, reading);
+    int result = database_end(reading);
+    while (result == 0 && collector->next < collector->count && !collector->marks.is_postponed)
+        result = delete_batch(collector, is_large, err);
+    return result;
+}
+
+static int forget_uploads(struct store *store, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    database_send(writing,
+                  "DELETE FROM uploads WHERE time < $1"
+                  " AND NOT EXISTS (SELECT 1 FROM blobs WHERE hash = uploads.hash)"
+                  " AND NOT EXISTS (SELECT 1 FROM large_blobs WHERE hash = uploads.hash)",
+                  VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)));
+    return database_end(writing);
+}
+
+/* Large blobs go before their chunks. A memory file is never large, so erasing deletes none. */
+static int sweep(struct collector *collector, struct error *err)
+{
+    struct blob_gc_result *gc = collector->gc;
+    *gc = (struct blob_gc_result){0};
+    bool is_done =
+        blob_marks_start(&collector->marks, err) == 0 &&
+        (collector->erased || delete_dead(collector, true, err) == 0) &&
+        delete_dead(collector, false, err) == 0 &&
+        (collector->erased || !gc->blobs || forget_uploads(collector->marks.store, err) == 0);
+    gc->postponed = collector->marks.is_postponed;
+    if (is_done)
         log_debug("deleted %lld unused blobs, %lld bytes", (long long)gc->blobs,
                   (long long)gc->bytes);
-    map_release(&collector.live, NULL);
-    map_release(&collector.dead_chunks, NULL);
-    list_release(&collector.trees);
-    buf_release(&collector.dead);
-    buf_release(&collector.dead_large);
-    return result;
+    blob_marks_release(&collector->marks);
+    map_release(&collector->dead_chunks, NULL);
+    free(collector->candidates);
+    return is_done ? 0 : -1;
 }
 
 int blob_gc_run(struct store *store, struct blob_gc_result *gc, struct error *err)
 {
-    return sweep(store, NULL, gc, err);
+    return sweep(
+        &(struct collector){.marks = {.store = store, .keep_since = clock_wall()}, .gc = gc}, err);
 }
 
+int blob_gc_unused(struct store *store, const atomic_bool *cancelled, struct blob_gc_result *gc,
+                   struct error *err)
+{
+    struct blob_marks marks = {
+        .store = store, .cancelled = cancelled, .keep_since = clock_wall() - UNUSED_AFTER_S};
+    return sweep(&(struct collector){.marks = marks, .gc = gc}, err);
+}
+
+/* Any user can erase, so the marks of only one erasure are in memory at a time. */
 int blob_gc_erased(struct store *store, const struct map *written, struct blob_gc_result *gc,
                    struct error *err)
 {
-    return sweep(store, written, gc, err);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    struct blob_marks marks = {.store = store, .keep_since = clock_wall()};
+    int result = sweep(&(struct collector){.marks = marks, .erased = written, .gc = gc}, err);
+    pthread_mutex_unlock(&lock);
+    return result;
 }
 
 int store_scrub(struct store *store, struct error *err)
 {
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    search_purge(store, writing);
-    if (database_end(writing) < 0)
+    if (search_purge(store, err) < 0 || database_rewrite(store->database, err) < 0)
         return -1;
-    return database_scrub(store->database, err);
+    return database_scrub(store->database, SCRUB_WAIT_S, err);
 }

@@ -3,10 +3,13 @@
 #include "actors/scheduler/remove_job.h"
 #include "actors/vm/orphan_gc.h"
 #include "base/log.h"
+#include "store/blob_gc.h"
 
 #define MIN_EXPIRY_INTERVAL_S 1.0
 #define MAX_EXPIRY_INTERVAL_S 3600.0
 #define SWEEP_INTERVAL_S 600
+#define COLLECTION_INTERVAL_S 3600
+#define POSTPONED_INTERVAL_S 300
 
 struct retention {
     struct actor actor;
@@ -18,6 +21,12 @@ struct retention {
 /* Each names a timer, and the work that the timer starts. */
 static const struct topic expiry_topic = {"expire jobs", NULL};
 static const struct topic sweep_topic = {"sweep VMs", orphan_gc_release};
+static const struct topic collection_topic = {"free stored files", NULL};
+
+struct collection {
+    struct store *store;
+    struct blob_gc_result gc;
+};
 
 static int expire(void *expiry, const atomic_bool *cancelled, struct error *err)
 {
@@ -69,6 +78,34 @@ static void on_swept(void *self, struct message *reply)
     actor_timer(&r->actor, &sweep_topic, SWEEP_INTERVAL_S);
 }
 
+static int collect(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct collection *collection = body;
+    return blob_gc_unused(collection->store, cancelled, &collection->gc, err);
+}
+
+static void on_collection_due(void *self, struct message *tick)
+{
+    (void)tick;
+    struct retention *r = self;
+    struct collection *collection = NEW(struct collection);
+    collection->store = r->config_snapshot->services.store;
+    actor_work(&r->actor, LANE_SLOW, &collection_topic, collection, collect);
+}
+
+static void on_collected(void *self, struct message *reply)
+{
+    struct retention *r = self;
+    const struct blob_gc_result *gc = &((struct collection *)reply->body)->gc;
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "unused stored files are kept until the next try");
+    if (gc->blobs)
+        log_info("freed %lld stored files of %.1f MB", (long long)gc->blobs,
+                 (double)gc->bytes / 1e6);
+    actor_timer(&r->actor, &collection_topic,
+                gc->postponed ? POSTPONED_INTERVAL_S : COLLECTION_INTERVAL_S);
+}
+
 static void on_config_snapshot(void *self, struct message *note)
 {
     struct retention *r = self;
@@ -90,12 +127,15 @@ actor_id retention_spawn(struct actor *parent, struct config_snapshot *config_sn
         {MESSAGE_REPLY, &expiry_topic, on_expired},
         {MESSAGE_TIMER, &sweep_topic, on_sweep_due},
         {MESSAGE_REPLY, &sweep_topic, on_swept},
+        {MESSAGE_TIMER, &collection_topic, on_collection_due},
+        {MESSAGE_REPLY, &collection_topic, on_collected},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
     static const struct actor_kind kind = {"retention", sizeof(struct retention), routes, release};
     struct retention *r = actor_spawn(&kind, parent);
     r->config_snapshot = config_snapshot_retain(config_snapshot);
     actor_timer(&r->actor, &expiry_topic, 0);
+    actor_timer(&r->actor, &collection_topic, 0);
     /* Every process sweeps once as it starts. */
     actor_timer(&r->actor, &sweep_topic, SWEEP_INTERVAL_S);
     return r->actor.id;

@@ -1,5 +1,6 @@
 /* A server's housekeeping. It removes expired jobs at the start, after a reload and from time to
- * time, and it destroys the VMs that no job owns any more. */
+ * time, destroys the VMs that no job owns any more, and frees the stored files that nothing uses.
+ */
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
 

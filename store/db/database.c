@@ -46,9 +46,14 @@ bool database_expect(struct connection *connection, const char *sql, const struc
     return database_run(connection, sql, values, NULL, NULL) > 0;
 }
 
-int database_scrub(struct database *database, struct error *err)
+int database_scrub(struct database *database, double wait_s, struct error *err)
 {
-    return database->engine->scrub ? database->engine->scrub(database, err) : 0;
+    return database->engine->scrub ? database->engine->scrub(database, wait_s, err) : 0;
+}
+
+int database_rewrite(struct database *database, struct error *err)
+{
+    return database->engine->rewrite ? database->engine->rewrite(database, err) : 0;
 }
 
 void database_checkpoint(struct database *database)

@@ -62,9 +62,12 @@ bool database_expect(struct connection *connection, const char *sql, const struc
 /* Commits. Returns -1 if anything in the transaction failed, or 1 if an optimistic database_expect
  * changed no row. In both cases the transaction is rolled back. */
 int database_end(struct connection *connection);
-/* Call this outside a transaction. On SQLite, it removes deleted bytes from the database's
- * files. */
-int database_scrub(struct database *database, struct error *err);
+/* Call this outside a transaction. On SQLite, it clears the free pages and the write-ahead log
+ * of deleted bytes, in short steps. It waits for at most `wait_s` for readers of that log. */
+int database_scrub(struct database *database, double wait_s, struct error *err);
+/* Call this before database_scrub. On SQLite, it rewrites a small database while writers wait,
+ * which also clears the copies that moving rows between pages can leave. */
+int database_rewrite(struct database *database, struct error *err);
 /* Call this outside a transaction, after a large write. On SQLite, it moves a long write-ahead log
  * into the database without the write lock, so that no later commit must do so with it. */
 void database_checkpoint(struct database *database);

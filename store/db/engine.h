@@ -14,8 +14,9 @@ struct engine {
     bool (*expect)(void *connection, const char *sql, const struct value *values);
     int (*end)(void *connection);
     void (*close)(void *database);
-    int (*scrub)(void *database, struct error *err); /* or NULL */
-    void (*checkpoint)(void *database);              /* may be NULL */
+    int (*scrub)(void *database, double wait_s, struct error *err); /* or NULL */
+    int (*rewrite)(void *database, struct error *err);              /* or NULL */
+    void (*checkpoint)(void *database);                             /* may be NULL */
 };
 
 struct database {

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "store/db/engine.h"
@@ -11,6 +12,10 @@
 #include "store/db/sqlite_wal_prealloc.h"
 
 #define MAX_READERS 8
+#define BUSY_TIMEOUT_MS 60000
+/* Writers wait while the log is emptied, so that waits only this long for readers. */
+#define EMPTYING_TIMEOUT_MS 20
+#define EMPTYING_PAUSE_MS 100
 /* Well below the length at which a commit checkpoints the log. */
 #define EARLY_CHECKPOINT_FRAMES 600
 /* A larger database is not rewritten, since VACUUM builds its copy in memory and blocks all
@@ -75,7 +80,7 @@ static void connect_to_file(struct sqlite_connection *connection)
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(connection->database->path, &connection->handle, flags, NULL) != SQLITE_OK)
         fail(connection);
-    sqlite3_busy_timeout(connection->handle, 60000);
+    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
     execute(connection, "PRAGMA cache_size = -512; PRAGMA synchronous = NORMAL;"
                         "PRAGMA temp_store = MEMORY;" /* reins may not write to /tmp */
                         "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
@@ -254,33 +259,72 @@ static int migrate(struct sqlite_database *database, const char *const *migratio
     return 0;
 }
 
-/* secure_delete has zeroed deleted rows in the pages that are still in use. Free pages and the
- * write-ahead log still contain them, and only a rewrite clears copies left by a page split. */
-static int scrub(void *self, struct error *err)
+/* For statements that cannot be in a transaction. */
+static struct sqlite_connection *take_writer(struct sqlite_database *database, struct error *err)
 {
-    struct sqlite_database *database = self;
-    struct sqlite_connection *connection = &database->writer;
-    int64_t bytes = 0, is_busy = 0;
     fifo_semaphore_take(&database->writing);
-    connection->err = err;
-    connection->failed = false;
+    database->writer.err = err;
+    database->writer.failed = false;
+    return &database->writer;
+}
+
+static int give_writer(struct sqlite_database *database)
+{
+    wal_prealloc_watch(&database->writer.prealloc, database->writer.handle);
+    bool failed = database->writer.failed;
+    fifo_semaphore_give(&database->writing);
+    return failed ? -1 : 0;
+}
+
+static int rewrite(void *self, struct error *err)
+{
+    struct sqlite_connection *connection = take_writer(self, err);
+    int64_t bytes = 0;
     run(connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL,
         read_number, &bytes);
-    execute(connection,
-            bytes <= (int64_t)MAX_REWRITTEN_BYTES ? "VACUUM" : "PRAGMA incremental_vacuum");
-    /* The busy timeout does not cover another process's checkpoint, so this retries. */
-    for (int tries = 0; tries == 0 || (is_busy && tries < 3); tries++) {
-        sqlite3_sleep(tries * 200);
-        run(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, read_number, &is_busy);
+    if (bytes <= (int64_t)MAX_REWRITTEN_BYTES)
+        execute(connection, "VACUUM");
+    return give_writer(self);
+}
+
+static int drop_free_pages(struct sqlite_database *database, struct error *err)
+{
+    for (int64_t before = 1, left = 0, is_shrinking = 1; is_shrinking;) {
+        struct connection *writing = begin(database, ACCESS_WRITE, err);
+        run(writing, "PRAGMA freelist_count", NULL, read_number, &before);
+        run(writing, "PRAGMA incremental_vacuum(1024)", NULL, NULL, NULL);
+        run(writing, "PRAGMA freelist_count", NULL, read_number, &left);
+        if (end(writing) < 0)
+            return -1;
+        is_shrinking = left && left < before;
     }
-    wal_prealloc_watch(&connection->prealloc, connection->handle);
-    bool failed = connection->failed;
-    fifo_semaphore_give(&database->writing);
-    if (!failed && is_busy)
+    return 0;
+}
+
+/* Returns 1 if a reader or another checkpoint is in the way. */
+static int empty_log(struct sqlite_database *database, struct error *err)
+{
+    struct sqlite_connection *connection = take_writer(database, err);
+    int64_t is_busy = 0;
+    sqlite3_busy_timeout(connection->handle, EMPTYING_TIMEOUT_MS);
+    run(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, read_number, &is_busy);
+    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
+    return give_writer(database) < 0 ? -1 : is_busy != 0;
+}
+
+/* secure_delete has zeroed deleted rows in the pages that are still in use. Free pages and the
+ * write-ahead log still contain them. */
+static int scrub(void *self, double wait_s, struct error *err)
+{
+    int result = drop_free_pages(self, err);
+    double deadline = clock_steady() + wait_s;
+    while (result >= 0 && (result = empty_log(self, err)) > 0 && clock_steady() < deadline)
+        sqlite3_sleep(EMPTYING_PAUSE_MS);
+    if (result > 0)
         return error_set(err, ERR_BUSY, "Run `reins gc` when that has ended.",
-                         "another process is reading the store, so its write-ahead log still "
-                         "has what was deleted");
-    return failed ? -1 : 0;
+                         "something is reading the store, so its write-ahead log still has what "
+                         "was deleted");
+    return result;
 }
 
 /* After a failure, the log is left to a later commit's checkpoint. */
@@ -319,6 +363,7 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
                                          .end = end,
                                          .close = close_database,
                                          .scrub = scrub,
+                                         .rewrite = rewrite,
                                          .checkpoint = checkpoint};
     /* Memory statistics would take a global lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);

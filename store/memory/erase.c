@@ -8,9 +8,6 @@
 #include "store/memory/sql.h"
 #include "store/search/search.h"
 
-/* How long to wait for jobs that are taking a snapshot. No blob can be deleted until they
- * finish. */
-#define SWEEP_WAIT_S 10
 #define SWEEP_PAUSE_US 200000
 
 struct erasure {
@@ -129,7 +126,7 @@ static int delete_file(struct erasure *e, struct error *err)
 int memory_free_contents(struct store *store, const struct map *written, struct error *err)
 {
     struct blob_gc_result gc;
-    double deadline = clock_steady() + SWEEP_WAIT_S;
+    double deadline = clock_steady() + ERASE_WAIT_S;
     int result;
     while ((result = blob_gc_erased(store, written, &gc, err)) == 0 && gc.postponed &&
            clock_steady() < deadline)
@@ -158,7 +155,9 @@ int store_memory_erase(struct store *store, const struct memory_user *user, cons
     struct erasure e = {.store = store, .user = user, .path = path, .outcome = outcome};
     json_set_string(outcome, "path", path);
     int result = delete_file(&e, err);
-    if (result == 0 && (free_contents(&e, err) < 0 || store_scrub(store, err) < 0)) {
+    if (result == 0 &&
+        (free_contents(&e, err) < 0 || (e.keys.count && search_purge(store, err) < 0) ||
+         database_scrub(store->database, ERASE_WAIT_S, err) < 0)) {
         error_context(err, "the file is gone, but its bytes stay until `reins gc` has run");
         result = -1;
     }

@@ -70,6 +70,8 @@ int memory_check_content(struct store *store, struct memory_change *change, stru
 char *memory_actor(const struct memory_user *user);
 /* Adds a row's hash and time to a map for memory_free_contents. */
 void memory_note_content(void *written, const struct value *row);
+/* How long erasing waits for jobs that are taking a snapshot, and for readers of the store. */
+#define ERASE_WAIT_S 10
 /* Deletes the blobs in `written` that nothing else uses; see blob_gc_erased. Returns 1 if jobs that
  * are starting have kept it from that, 0, or -1. */
 int memory_free_contents(struct store *store, const struct map *written, struct error *err);

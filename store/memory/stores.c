@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/audit.h"
-#include "store/blob_gc.h"
 #include "store/memory/sql.h"
 
 /* $1 is the store's id. */
@@ -361,7 +360,7 @@ static int destroy_content(const struct memory_store *in, const char *id, const 
     struct connection *writing = database_begin(in->store->database, ACCESS_SYNCED, err);
     database_send(writing, "UPDATE memory_versions SET hash = $3 WHERE space = $1 AND id = $2",
                   VALUES(TEXT(in->id), TEXT(id), BYTES("", 0)));
-    return database_end(writing) < 0 ? -1 : store_scrub(in->store, err);
+    return database_end(writing) < 0 ? -1 : database_scrub(in->store->database, ERASE_WAIT_S, err);
 }
 
 cJSON *memory_store_redact(const struct memory_store *in, const char *id, struct error *err)

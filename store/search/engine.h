@@ -22,7 +22,7 @@ struct search_engine {
     void (*forget)(struct connection *writing, const char *key);
     /* Drops any remains of removed text from the index, or is NULL if the engine does that
      * itself. */
-    void (*purge)(struct connection *writing);
+    bool (*purge)(struct connection *writing, bool is_first); /* a step; true if more remain */
     /* SQL that selects the keys of the best $4 jobs that satisfy IS_SEARCHED($3, $5) and contain
      * every term of the JSON array $2. */
     const char *find;

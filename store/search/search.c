@@ -22,10 +22,15 @@ void search_forget_job(struct store *store, struct connection *writing, const ch
     engine_of(store)->forget(writing, key);
 }
 
-void search_purge(struct store *store, struct connection *writing)
+int search_purge(struct store *store, struct error *err)
 {
-    if (engine_of(store)->purge)
-        engine_of(store)->purge(writing);
+    for (bool is_first = true, has_more = engine_of(store)->purge; has_more; is_first = false) {
+        struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+        has_more = engine_of(store)->purge(writing, is_first);
+        if (database_end(writing) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 char *search_terms_json(const struct list *terms)

@@ -23,4 +23,4 @@ int store_search(struct store *store, const struct search_request *request, cJSO
 /* Removes a job from the index. The next search reads its log again. */
 void search_forget_job(struct store *store, struct connection *writing, const char *key);
 /* Drops any remains of removed jobs from the index. */
-void search_purge(struct store *store, struct connection *writing);
+int search_purge(struct store *store, struct error *err);

@@ -2,6 +2,8 @@
 #include "store/job_access.h"
 #include "store/search/engine.h"
 
+#define MERGED_PAGES 256
+
 static void prepare(struct connection *writing)
 {
     static const char *const statements[] = {
@@ -32,11 +34,22 @@ static void forget(struct connection *writing, const char *key)
     database_send(writing, "DELETE FROM passages WHERE job = $1", VALUES(TEXT(key)));
 }
 
-/* FTS5 only marks a row as deleted, and keeps its words until their segment is merged. */
-static void purge(struct connection *writing)
+static void read_count(void *count, const struct value *row)
 {
+    *(int64_t *)count = row[0].integer;
+}
+
+/* FTS5 only marks a row as deleted, and keeps its words until their segment is merged. A negative
+ * number of pages begins to merge all segments, and a step that does work changes several rows. */
+static bool purge(struct connection *writing, bool is_first)
+{
+    int64_t before = 0, after = 0;
     prepare(writing);
-    database_send(writing, "INSERT INTO passage_text (passage_text) VALUES ('optimize')", NULL);
+    database_run(writing, "SELECT total_changes()", NULL, read_count, &before);
+    database_send(writing, "INSERT INTO passage_text (passage_text, rank) VALUES ('merge', $1)",
+                  VALUES(INTEGER(is_first ? -MERGED_PAGES : MERGED_PAGES)));
+    database_run(writing, "SELECT total_changes()", NULL, read_count, &after);
+    return after - before >= 2;
 }
 
 /* Picks the newest matching passage. Ordering by rank would recompute it over all jobs each

@@ -334,3 +334,28 @@ def test_the_manuals_example(managed):
     program = re.findall("```python\n(.*?)```", manual, re.DOTALL)[0]
     printed = subprocess.check_output([sys.executable, "-c", program], env=variables, timeout=60)
     assert printed == b"total b'7\\n'\n"
+
+
+def test_a_server_frees_what_was_deleted_and_nothing_else(managed):
+    managed.model.script = by_turn(
+        bash(f"cd {UPLOADS}; cat held > {OUTPUTS}/out; wc -c *"), "Done."
+    )
+    large = os.urandom(3 * MIB)
+    contents = {"held": b"held", "kept": large, "gone": os.urandom(20 * MIB) + large}
+    held, kept, gone = [upload(managed, *item) for item in contents.items()]
+    session = managed.session(resources=[mounted(held, "held")])
+    # These only look like the store's own references.
+    managed.agent(metadata={"tree": "0" * 64})
+    managed.agent(metadata={"tree": hashlib.sha256(large).hexdigest()})
+    for file in held, gone:
+        managed.beta.files.delete(file.id)
+    session.close()
+    managed.server.stop()
+    for statement in "blobs SET touched", "large_blobs SET touched", "uploads SET time":
+        managed.reins.query(f"UPDATE {statement} = 1")
+    managed.restarts = True
+    managed.server.start()
+    wait_for(lambda: managed.reins.query("SELECT sum(length(data)) FROM blobs")[0][0] < 4 * MIB)
+    assert managed.beta.files.download(kept.id).read() == large
+    session.connect()
+    assert "4 held" in results(session.say())[0]

@@ -244,3 +244,26 @@ def test_a_server_with_another_key_says_so(managed, sites):
     update(managed, credential, secret_value=SECOND)
     managed.session(vault_ids=[credential.vault_id]).say()
     assert sites.plain.credentials == [SECOND]
+
+
+@pytest.mark.parametrize("how", ["rotate", "archive", "delete", "archive_vault", "delete_vault"])
+def test_a_purged_secret_leaves_the_files_of_the_store(managed, how):
+    managed.reins.config.pop("store", None)  # PostgreSQL makes no such promise
+    vaults = managed.beta.vaults
+    made = store(managed, bearer(URL, "long" * 4000))
+    ((data,),) = managed.reins.query(f"SELECT data FROM objects WHERE id = '{made.id}'")
+    (text,) = json.loads(data)["_sealed"].values()
+    pieces = [text[at : at + 40].encode() for at in range(100, len(text) - 40, 1000)]
+
+    def is_stored():
+        files = [file.read_bytes() for file in managed.reins.state.glob("store.db*")]
+        return any(piece in file for piece in pieces for file in files)
+
+    assert is_stored()
+    if how == "rotate":
+        update(managed, made, token=SECOND)
+    elif how.endswith("vault"):
+        getattr(vaults, how.removesuffix("_vault"))(made.vault_id)
+    else:
+        getattr(vaults.credentials, how)(made.id, vault_id=made.vault_id)
+    assert not is_stored()

@@ -33,6 +33,7 @@ struct object_kind {
     const struct object_kind *parent;
     int64_t max_count;        /* for each user or parent, apart from the archived */
     const char *deleted_type; /* the "type" of the reply to a deletion */
+    bool holds_secrets;       /* in its children, which lose them when it is archived */
     /* Makes the data from call->params, for a new object or an update. The data already has the
      * new "metadata". It may run again if another write has come between. */
     object_hook *prepare;

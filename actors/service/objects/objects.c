@@ -1,12 +1,15 @@
 /* The operations that create, read, change and delete an object of any kind. */
 #include "actors/service/objects/kind.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/timestamp.h"
 #include "store/audit.h"
 #include "store/requests.h"
+#include "store/stored_secret.h"
 
 /* How often a change is prepared again because another has come between. */
 #define MAX_TRIES 20
+#define SCRUB_WAIT_S 1
 
 enum outcome { WRITE_FAILED = -1, WRITE_DONE, WRITE_REPEATED, WRITE_STALE };
 
@@ -78,6 +81,23 @@ static enum outcome write_over(struct service_call *call, struct object_change *
     return WRITE_DONE;
 }
 
+/* If this fails, they are still encrypted, and are overwritten in time. */
+static void scrub_secrets(const struct service_call *call)
+{
+    struct error err;
+    if (database_scrub(call->store->database, SCRUB_WAIT_S, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot clear the remains of a deleted secret");
+}
+
+static bool drops_secret(const struct service_call *call, const struct object_change *change)
+{
+    const cJSON *secret, *kept = json_get(change->object.data, SEALED_MEMBER);
+    cJSON_ArrayForEach(secret, json_get(change->old->data, SEALED_MEMBER))
+        if (!streq(secret->valuestring, json_string(kept, secret->string, NULL)))
+            return true;
+    return kind_of(call)->holds_secrets && change->object.archived != change->old->archived;
+}
+
 static enum outcome store_change(struct service_call *call, struct object_change *change,
                                  struct error *err)
 {
@@ -88,7 +108,11 @@ static enum outcome store_change(struct service_call *call, struct object_change
         requests_mark_done(writing, call->request_id);
         write_related(call, change, writing);
     }
-    return database_end(writing) < 0 ? WRITE_FAILED : outcome;
+    if (database_end(writing) < 0)
+        return WRITE_FAILED;
+    if (outcome == WRITE_DONE && change->old && drops_secret(call, change))
+        scrub_secrets(call);
+    return outcome;
 }
 
 int object_refuse_archived(const struct object *object, struct error *err)
@@ -260,7 +284,11 @@ static int delete (struct service_call *call, const struct object *object, struc
     if (kind_of(call)->write_removal)
         kind_of(call)->write_removal(object, writing);
     audit_object(call, writing, "object_delete", object);
-    return database_end(writing);
+    if (database_end(writing) < 0)
+        return -1;
+    if (kind_of(call)->holds_secrets || json_get(object->data, SEALED_MEMBER))
+        scrub_secrets(call);
+    return 0;
 }
 
 int op_delete_object(struct service_call *call, struct error *err)

@@ -57,6 +57,7 @@ const struct object_kind vault_kind = {.type = VAULT_TYPE,
                                        .id_prefix = "vlt",
                                        .max_count = MAX_VAULTS,
                                        .deleted_type = "vault_deleted",
+                                       .holds_secrets = true,
                                        .prepare = prepare,
                                        .prepare_archive = archive_credentials};
 
