@@ -1,7 +1,6 @@
 #include "actors/service/form_parts.h"
 
 #include "overlay/blob_writer.h"
-#include "store/uploads.h"
 
 int form_parts_finish(struct service_call *call, struct error *err)
 {
@@ -36,13 +35,4 @@ int form_part_read(const struct service_call *call, const cJSON *part, struct bu
     int result = blob_reader_fill(reader, out, SIZE_MAX, err);
     blob_reader_close(reader);
     return MIN(result, 0);
-}
-
-int form_part_store(const struct service_call *call, const cJSON *part, struct error *err)
-{
-    struct uploads own = uploads_of(call->store, or_empty(call->caller.user));
-    struct hash hash = {0};
-    hash_parse(json_string(part, "blob", ""), &hash);
-    return blobs_put_stream(&own.blobs, &hash, (size_t)json_count(part, "size", 0),
-                            form_part_open(call, part), err);
 }

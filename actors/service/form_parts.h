@@ -11,5 +11,3 @@ struct blob_reader *form_part_open(const struct service_call *call, const cJSON 
 /* Appends a part's content. Check its "size" first. */
 int form_part_read(const struct service_call *call, const cJSON *part, struct buf *out,
                    struct error *err);
-/* Stores the part as its "blob". Garbage collection spares that for a day. */
-int form_part_store(const struct service_call *call, const cJSON *part, struct error *err);

@@ -15,6 +15,7 @@ import pytest
 from tests.managed.client import TOOLSET, message, of_type
 from tests.managed.flows.basics import ASKS_FOR_BASH, WEATHER, confirmation
 from tests.managed.flows.files import OUTPUTS, UPLOADS, downloads, mounted, results, upload
+from tests.managed.flows.memory import skill_files
 from tests.support import drivers, images
 from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn, call, read
@@ -359,3 +360,23 @@ def test_a_server_frees_what_was_deleted_and_nothing_else(managed):
     assert managed.beta.files.download(kept.id).read() == large
     session.connect()
     assert "4 held" in results(session.say())[0]
+
+
+def test_neither_deleting_nor_skills_get_past_the_quota(managed):
+    managed.reins.config["server"] = {"each_user": {"files_mb": 1}}
+    skill = [*skill_files(), ("triage/data", os.urandom(MIB * 2 // 3))]
+    made = managed.beta.skills.create(files=skill)
+    managed.on_request = lambda request: request.headers.update({"x-stainless-retry-count": "1"})
+    with refused("1 MiB in all", anthropic.RateLimitError):
+        managed.beta.skills.versions.create(made.id, files=skill)
+    managed.on_request = lambda _: None
+    with refused("1 MiB in all", anthropic.RateLimitError):
+        upload(managed, "a", os.urandom(MIB // 2))
+    managed.beta.skills.delete(made.id)
+    for _ in range(2):
+        managed.beta.files.delete(upload(managed, "a", os.urandom(MIB)).id)
+    with refused("2 MiB in 24 hours", anthropic.RateLimitError):
+        upload(managed, "a", b"more")
+    upload(managed.other(), "a", b"more")
+    managed.reins.query("UPDATE uploads SET time = 1")
+    upload(managed, "a", b"more")

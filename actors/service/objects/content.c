@@ -1,10 +1,10 @@
 /* Content blocks, as the text and the images that a job takes. */
+#include "actors/service/objects/file_quota.h"
 #include "actors/service/objects/files.h"
 #include "actors/service/objects/sessions.h"
 #include "base/text.h"
 #include "store/job/conversation.h"
 #include "store/job/spec.h"
-#include "store/uploads.h"
 
 /* A longer text would fill a model's context, so the agent gets it as a file. */
 #define MAX_INLINE_FILE (256 * KIB)
@@ -66,19 +66,19 @@ static int add_file_document(struct content *content, const char *id, struct err
     return result;
 }
 
-static int attach_as_new_file(struct content *content, const struct buf *bytes, const char *type,
+static int attach_as_new_file(struct content *content, struct buf *bytes, const char *type,
                               struct error *err)
 {
     const struct service_call *call = content->call;
     struct objects *added = &content->change->added;
-    struct uploads own = uploads_of(call->store, call->caller.user);
-    struct hash hash;
-    if (file_object_check_quota(call, bytes->size, err) < 0 ||
-        blobs_put_one(&own.blobs, bytes, &hash, err) < 0)
+    size_t size = bytes->size;
+    struct hash hash = hash_of(buf_text(bytes), size);
+    if (file_quota_check(call, size, 1, err) < 0 ||
+        file_quota_store(call, &hash, size, blob_reader_of_buf(bytes), err) < 0)
         return -1;
     struct object *file = PUSH(added->items, added->count);
     object_init(file, call, &file_kind, NULL, hash_hex(&hash).text);
-    file_object_describe(file, NULL, type, hash_hex(&hash).text, bytes->size);
+    file_object_describe(file, NULL, type, hash_hex(&hash).text, size);
     return attach(content, file, err);
 }
 

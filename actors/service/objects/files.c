@@ -2,15 +2,13 @@
 
 #include <math.h>
 
-#include "actors/scheduler/config_snapshot.h"
 #include "actors/service/form_parts.h"
+#include "actors/service/objects/file_quota.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 
-#define MAX_FILES 10000
-#define DEFAULT_FILES_MB 10240
 #define MAX_IDS 100
 #define MAX_NAME_BYTES 255
 
@@ -110,26 +108,6 @@ void file_object_describe(struct object *file, const char *name, const char *typ
     free(shown);
 }
 
-int file_object_check_quota(const struct service_call *call, size_t size, struct error *err)
-{
-    struct objects files = {0};
-    struct object_filter filter = {.owner = call->caller.account, .type = file_kind.type};
-    double max_mb =
-        server_user_setting(call->config, call->caller.user, "files_mb", DEFAULT_FILES_MB);
-    size_t count = 0, total = size;
-    int result = objects_list(call->store, &filter, &files, err);
-    for (size_t i = 0; i < files.count; i++) {
-        count += !has_expired(&files.items[i]);
-        total += has_expired(&files.items[i]) ? 0 : file_object_size(&files.items[i]);
-    }
-    objects_release(&files);
-    if (result == 0 && (count >= MAX_FILES || (double)total > max_mb * MIB))
-        return error_set(err, ERR_QUOTA, "Delete some.",
-                         "your uploaded files may number %d, and have %g MiB in all", MAX_FILES,
-                         max_mb);
-    return result;
-}
-
 static int prepare(struct service_call *call, struct object_change *change, struct error *err)
 {
     const cJSON *part = json_get(call->params, "file");
@@ -146,7 +124,11 @@ static int prepare(struct service_call *call, struct object_change *change, stru
         json_set_string(file->data, "expires_at", timestamp_format(expires).text);
         json_set_number(json_get(file->data, "_content"), "blob_expires", expires);
     }
-    return file_object_check_quota(call, size, err) < 0 ? -1 : form_part_store(call, part, err);
+    struct hash hash = {0};
+    hash_parse(file_object_blob(file), &hash);
+    if (file_quota_check(call, size, 1, err) < 0)
+        return -1;
+    return file_quota_store(call, &hash, size, form_part_open(call, part), err);
 }
 
 static int present(const struct service_call *call, const struct object *file, cJSON *shown,

@@ -20,8 +20,6 @@ char *file_object_read_text(const struct service_call *call, const char *id, siz
 /* Fills in a new file's data. `name` and `type` may be NULL. */
 void file_object_describe(struct object *file, const char *name, const char *type, const char *blob,
                           size_t size);
-/* Fails if the caller may not keep another file of this size. */
-int file_object_check_quota(const struct service_call *call, size_t size, struct error *err);
 
 /* media_types.c */
 /* Returns the media type that a file's name suggests. */

@@ -1,6 +1,7 @@
 #include "actors/service/objects/skills.h"
 
 #include "actors/service/form_parts.h"
+#include "actors/service/objects/file_quota.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "store/audit.h"
@@ -168,8 +169,9 @@ static int store_upload(struct service_call *call, struct upload *upload, struct
     json_set_string(version->data, "description", upload->package.description);
     struct connection *writing = database_begin(call->store->database, ACCESS_SYNCED, err);
     struct hash tree = skill_package_save(&upload->package, writing);
-    json_set_string(json_set(version->data, "_files", cJSON_CreateObject()), "tree",
-                    hash_hex(&tree).text);
+    cJSON *files = json_set(version->data, "_files", cJSON_CreateObject());
+    json_set_string(files, "tree", hash_hex(&tree).text);
+    json_set_number(files, "size", (double)upload->package.bytes);
     if (!call->target.parent)
         objects_insert(writing, &upload->skill);
     bool has_skill = database_run(writing, "SELECT 1 FROM objects WHERE id = $1",
@@ -181,14 +183,27 @@ static int store_upload(struct service_call *call, struct upload *upload, struct
     return database_end(writing);
 }
 
+/* What an earlier attempt has stored must not count against its retry. */
+static int check_limits(const struct service_call *call, const struct upload *upload,
+                        struct error *err)
+{
+    struct object earlier = {0};
+    char *id = object_new_id(call, skill_version_kind.id_prefix, "");
+    bool is_stored = call->is_retry && object_find(call, &skill_version_kind, id, &earlier, err) == 0;
+    object_release(&earlier);
+    free(id);
+    if (is_stored)
+        return 0;
+    return object_check_count(call, err) < 0 ? -1 : file_quota_check(call, upload->package.bytes, 0, err);
+}
+
 /* Creates a skill, or a version of the target's parent. */
 int op_upload_skill(struct service_call *call, struct error *err)
 {
     struct upload upload = {0};
     bool is_stored =
-        (call->is_retry || object_check_count(call, err) == 0) &&
         read_upload(call, &upload, err) == 0 && prepare_skill(call, &upload, err) == 0 &&
-        store_upload(call, &upload, err) == 0 &&
+check_limits(call, &upload, err) == 0 && store_upload(call, &upload, err) == 0 &&
         object_reply_with_stored(call, call->target.parent ? upload.version.id : upload.skill.id,
                                  err) == 0;
     skill_package_release(&upload.package);
