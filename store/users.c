@@ -163,14 +163,20 @@ int users_get(struct store *store, const char *user, struct caller *person, stru
     "$1 || (SELECT CASE count(*) WHEN 0 THEN '' ELSE ':' || (count(*) + 1) END"                    \
     " FROM removed_users WHERE called = $1)"
 
+#define STORES_OF_USER                                                                             \
+    "(SELECT id FROM objects WHERE type = 'memory_store' AND owner = " ACCOUNT_OF_USER ")"
+
+/* The user's objects go, since only their owner could ever read or delete them. */
 int users_remove(struct store *store, const char *user, char **now_called, struct error *err)
 {
     static const char *const statements[] = {
         "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
-        ("DELETE FROM objects WHERE type IN ('vault', 'vault_credential', 'deployment')"
-         " AND owner = " ACCOUNT_OF_USER),
+        ("DELETE FROM memory_versions WHERE space IN " STORES_OF_USER),
+        ("DELETE FROM memory_heads WHERE space IN " STORES_OF_USER),
+        ("DELETE FROM memory_spaces WHERE space IN " STORES_OF_USER),
+        ("DELETE FROM objects WHERE owner = " ACCOUNT_OF_USER),
         ("DELETE FROM schedules WHERE owner = " ACCOUNT_OF_USER),
         ("INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", '' FROM jobs"
          " WHERE " UNFINISHED_OF_USER),

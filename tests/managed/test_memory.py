@@ -8,7 +8,7 @@ from tests.e2e.test_memory_erase import MARK, traces
 from tests.e2e.test_mnt import WITH_MNT
 from tests.managed.client import message
 from tests.managed.flows.basics import outputs
-from tests.managed.flows.memory import attached
+from tests.managed.flows.memory import attached, skill_files
 from tests.support import drivers
 from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn, call, edit, read, write
@@ -317,3 +317,29 @@ def test_the_command_line_reaches_a_store(managed):
     session.say()
     assert json.loads(memory("erase", f"{folder}/a", "--json"))["jobs"] == [session.id]
     assert store.versions() == []
+
+
+def test_a_fork_and_a_removal_leave_nothing_to_others(managed):
+    look = bash("cat /mnt/memory/*/* /skills/*/SKILL.md; echo new > /mnt/memory/notes/new")
+    managed.model.script = ["Done.", look, "Done."]
+    store, bob = Store(managed, a=MARK), managed.other("bob", "team")
+    managed.reins("user", "set", "ann", "--group", "team")
+    skill = managed.beta.skills.create(files=[*skill_files(), ("triage/more", MARK.encode())])
+    managed.beta.files.upload(file=("a", f"a file with {MARK}".encode()))
+    agent = managed.agent(skills=[{"type": "custom", "skill_id": skill.id}])
+    session = managed.session(agent, resources=[attached(store)])
+    session.say()
+    managed.user.post(f"/v1/jobs/{session.id}/share", {"group": "team"})
+    bob.user.post(f"/v1/jobs/{session.id}/fork", {"id": "copy", "text": "Look."}, 201)
+    bob.user.wait("copy")
+    assert managed.model.requests[-1].results[-1].count("No such file") == 3
+    assert store.files() == {"/a": MARK}
+    assert not any("patch" in request.system for request in managed.model.requests)
+
+    kept = Store(bob, b="stays")
+    managed.reins("user", "rm", "ann")
+    managed.sessions.pop().close()
+    assert managed.reins.query("SELECT id FROM objects") == [(kept.id,)]
+    managed.reins.query("DELETE FROM uploads")
+    managed.reins("gc")
+    assert traces(managed.reins) == [] and kept.files() == {"/b": "stays"}

@@ -58,7 +58,8 @@ static int measure(const struct service_call *call, struct used_space *used, str
     return database_end(reading);
 }
 
-/* An upload stays in the store for a day even if it is deleted, so those of a day are limited too. */
+/* An upload stays in the store for a day even if it is deleted, so those of a day are limited too.
+ */
 int file_quota_check(const struct service_call *call, size_t bytes, size_t files, struct error *err)
 {
     struct used_space used = {0};
@@ -67,9 +68,10 @@ int file_quota_check(const struct service_call *call, size_t bytes, size_t files
     if (measure(call, &used, err) < 0)
         return -1;
     if (used.files + files > MAX_FILES || used.kept + (double)bytes > max_mb * MIB)
-        return error_set(err, ERR_QUOTA, "Delete some.",
-                         "your uploaded files may number %d, and with your skills have %g MiB in all",
-                         MAX_FILES, max_mb);
+        return error_set(
+            err, ERR_QUOTA, "Delete some.",
+            "your uploaded files may number %d, and with your skills have %g MiB in all", MAX_FILES,
+            max_mb);
     if (files && used.recent + (double)bytes > 2 * max_mb * MIB)
         return error_set(err, ERR_QUOTA, "Wait, or ask the operator to raise \"files_mb\".",
                          "you may upload %g MiB in 24 hours, including what you have deleted",

@@ -189,12 +189,15 @@ static int check_limits(const struct service_call *call, const struct upload *up
 {
     struct object earlier = {0};
     char *id = object_new_id(call, skill_version_kind.id_prefix, "");
-    bool is_stored = call->is_retry && object_find(call, &skill_version_kind, id, &earlier, err) == 0;
+    bool is_stored =
+        call->is_retry && object_find(call, &skill_version_kind, id, &earlier, err) == 0;
     object_release(&earlier);
     free(id);
     if (is_stored)
         return 0;
-    return object_check_count(call, err) < 0 ? -1 : file_quota_check(call, upload->package.bytes, 0, err);
+    return object_check_count(call, err) < 0
+               ? -1
+               : file_quota_check(call, upload->package.bytes, 0, err);
 }
 
 /* Creates a skill, or a version of the target's parent. */
@@ -203,7 +206,7 @@ int op_upload_skill(struct service_call *call, struct error *err)
     struct upload upload = {0};
     bool is_stored =
         read_upload(call, &upload, err) == 0 && prepare_skill(call, &upload, err) == 0 &&
-check_limits(call, &upload, err) == 0 && store_upload(call, &upload, err) == 0 &&
+        check_limits(call, &upload, err) == 0 && store_upload(call, &upload, err) == 0 &&
         object_reply_with_stored(call, call->target.parent ? upload.version.id : upload.skill.id,
                                  err) == 0;
     skill_package_release(&upload.package);
