@@ -1,5 +1,9 @@
 """`memory erase` leaves no trace in the store, and says what the jobs' logs still hold."""
 
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 import pytest
 
 from tests.support.harness import once, wait_for
@@ -75,3 +79,19 @@ def test_a_content_that_a_job_also_has_is_kept_and_reported(reins):
     reins("memory", "put", NOTE, input=MARK.encode())
     assert "has the same file" in reins("memory", "erase", NOTE).out
     assert MARK in reins("diff", "job").out
+
+
+def test_others_write_while_an_erasure_waits_for_a_reader(reins, server):
+    reins.config.pop("store", None)
+    ann, bob = server.user("ann"), server.user("bob")
+    ann.ask("PUT", f"/v1/memories/file?path={NOTE}", MARK.encode(), 200)
+    with closing(sqlite3.connect(reins.state / "store.db")) as reader, ThreadPoolExecutor() as pool:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM blobs").fetchall()
+        erasure = pool.submit(ann.post, "/v1/memories/erase", {"path": NOTE})
+        wait_for(lambda: not reins.query("SELECT 1 FROM blobs"))
+        bob.ask("PUT", f"/v1/memories/file?path={NOTE}", b"Mine.", 200)
+        assert not erasure.done()
+        reader.rollback()
+        erasure.result()
+    assert traces(reins) == []

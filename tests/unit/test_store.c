@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "overlay/blob_writer.h"
 #include "store/blob_gc.h"
+#include "store/blob_marks.h"
 #include "store/inbox.h"
 #include "store/queue.h"
 #include "store/uploads.h"
@@ -438,6 +439,46 @@ TEST(gc_keeps_exactly_the_chunks_of_live_blobs)
     buf_release(&content);
 }
 
+static void run_with_hash(const char *sql, const struct hash *hash)
+{
+    char *data = xformat("{\"blob\": \"%s\"}", hash_hex(hash).text);
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, &err);
+    database_send(writing, sql, VALUES(TEXT(data)));
+    assert_ok(database_end(writing));
+    free(data);
+}
+
+static void assert_update_marks(struct blob_marks *marks, const struct hash *hash)
+{
+    assert_false(blob_marks_has(marks, hash));
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, &err);
+    assert_ok(blob_marks_update(marks, writing, &err));
+    assert_ok(database_end(writing));
+    assert_true(blob_marks_has(marks, hash));
+}
+
+TEST(marks_catch_up_with_what_was_written_after_the_first_pass)
+{
+    static const char *const writes[][2] = {
+        {"INSERT INTO objects VALUES ('o', 'ann', 'file', '', NULL, 0, 0, 0, 0, $1)"},
+        {"UPDATE objects SET version = 1, data = $1"},
+        {"INSERT INTO events VALUES ('j', 1, 0, 'changes', $1)",
+         "INSERT INTO jobs (key, id, created, claimed, epoch, seq, summary)"
+         " VALUES ('j', 'j', 0, 0, 1, 1, $1)"},
+        {"INSERT INTO events VALUES ('j', 2, 0, 'result', $1)",
+         "UPDATE jobs SET seq = 2, summary = $1"},
+        {"UPDATE events SET data = $1 WHERE seq = 1", "UPDATE jobs SET created = 1, summary = $1"}};
+    struct blob_marks marks = {.store = store};
+    assert_ok(blob_marks_start(&marks, &err));
+    for (size_t i = 0; i < COUNT(writes); i++) {
+        struct hash hash = hash_of(&i, sizeof i);
+        for (size_t j = 0; j < COUNT(writes[i]) && writes[i][j]; j++)
+            run_with_hash(writes[i][j], &hash);
+        assert_update_marks(&marks, &hash);
+    }
+    blob_marks_release(&marks);
+}
+
 TEST(the_database_is_private)
 {
     if (url)
@@ -654,6 +695,7 @@ int main(void)
         CASE(a_large_blob_that_was_stored_whole_still_opens),
         CASE(gc_keeps_exactly_the_chunks_of_live_blobs),
         CASE(text_need_not_be_utf8),
+        CASE(marks_catch_up_with_what_was_written_after_the_first_pass),
         CASE(the_database_is_private),
         CASE(a_newer_schema_is_refused),
         CASE(an_older_schema_gets_only_the_missing_migrations),
