@@ -140,8 +140,10 @@ static void delete_some(struct collector *collector, struct connection *writing,
     while (collector->next < end && bytes < BATCH_BYTES) {
         const struct candidate *blob = &collector->candidates[collector->next++];
         bytes += (size_t)blob->size;
-        if (!blob_marks_has(&collector->marks, &blob->hash))
-            has_deleted |= (is_large ? delete_large : delete_small)(collector, writing, blob);
+        if (blob_marks_has(&collector->marks, &blob->hash))
+            continue;
+        has_deleted |= is_large ? delete_large(collector, writing, blob)
+                                : delete_small(collector, writing, blob);
     }
     if (has_deleted)
         invalidate_scans(collector->marks.store, writing);
@@ -172,9 +174,13 @@ static int delete_dead(struct collector *collector, bool is_large, struct error 
 {
     if (collector->marks.is_postponed)
         return 0;
-    collector->count = collector->next = 0;
+    collector->count = 0;
+    collector->next = 0;
     struct connection *reading = database_begin(collector->marks.store->database, ACCESS_READ, err);
-    (is_large ? find_large : find_small)(collector, reading);
+    if (is_large)
+        find_large(collector, reading);
+    else
+        find_small(collector, reading);
     int result = database_end(reading);
     while (result == 0 && collector->next < collector->count && !collector->marks.is_postponed)
         result = delete_batch(collector, is_large, err);
