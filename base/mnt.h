@@ -31,3 +31,6 @@ char *mnt_to_view(const char *absolute);
 char *mnt_from_view(const char *path);
 /* Does the same for each path in a message. */
 void mnt_show_paths(struct buf *text);
+
+/* Ends the list of what a model has lost with its machine. */
+#define MNT_SURVIVES " except your files under /mnt"

@@ -1,6 +1,7 @@
 /* Runs the stages of setup and then the requested call, and turns each result into the actor's new
  * state and its reply. */
 #include "actors/vm/internal.h"
+#include "base/mnt.h"
 
 /* How long the guest has beyond a call's own timeout, to find and send what the call changed. */
 #define ANSWER_TIMEOUT_S 600
@@ -44,7 +45,9 @@ static bool refuse_broken_promise(struct vm *vm)
     error_fill(&err, ERR_USAGE, "Repeat the call if it still makes sense on a new machine.",
                "not run, because your earlier machine could not be restored after all. Your files "
                "in the workspace are all there. Lost are: ignored files, git commits, installed "
-               "packages, and all outside the workspace");
+               "packages, and all outside the workspace%s",
+               json_bool(json_get(vm->machine->params, "settings"), "mnt", false) ? MNT_SURVIVES
+                                                                                  : "");
     vm_finish(vm, &err);
     return true;
 }

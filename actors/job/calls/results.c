@@ -220,7 +220,8 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
 }
 
 /* Tells the model if the call ran in another workspace than the last call on this VM did. */
-static void report_replaced_vm(const struct job_state *state, const cJSON *report, struct buf *text)
+static void report_replaced_vm(const struct job_state *state, const cJSON *report, struct buf *text,
+                               bool has_mnt)
 {
     const struct vm_sync_state *last = map_get(&state->vms, json_string(report, "entry", ""));
     if (!last)
@@ -246,10 +247,11 @@ static void report_replaced_vm(const struct job_state *state, const cJSON *repor
     bool is_same_vm = is_new_workspace && streq(last->name, json_string(report, "name", ""));
     buf_printf(text,
                "[%s Your files in the workspace are all there. Lost are: running processes, "
-               "ignored files, git commits, variables%s.]",
+               "ignored files, git commits, variables%s%s.]",
                is_same_vm ? "The machine was restarted, and its workspace was recreated."
                           : "This ran on a new machine, as the earlier one is gone.",
-               is_same_vm ? "" : ", installed packages, and all outside the workspace");
+               is_same_vm ? "" : ", installed packages, and all outside the workspace",
+               !is_same_vm && has_mnt ? MNT_SURVIVES : "");
 }
 
 /* Names the changes of this call that will not be delivered as the model left them. */
@@ -284,7 +286,7 @@ void results_record(struct job *job, struct tool_call *done, const char *more)
         job_log_add_blobs(&job->log, &done->blob_cache);
     report_dropped(job, result, done->changes, &done->text);
     if (vm_report) {
-        report_replaced_vm(&job->state, vm_report, &done->text);
+        report_replaced_vm(&job->state, vm_report, &done->text, job->agent.has_mnt);
         vms_mark_used(&job->vms, json_string(vm_report, "entry", ""));
     }
     if (done->subagent)
