@@ -5,7 +5,8 @@
 #include "base/buf.h"
 #include "store/db/engine.h"
 
-#define MAX_PARAMETERS 16
+/* `reins store copy` needs one for each column of the widest table. */
+#define MAX_PARAMETERS 24
 
 struct parameters {
     int count;

@@ -159,7 +159,7 @@ def test_a_server_expires_jobs_and_keeps_their_cost(reins, server):
 
 def tables_of_the_schema():
     with closing(sqlite3.connect(":memory:")) as database:
-        for file in ["schema.sql", "schema_2.sql"]:
+        for file in ["schema.sql", *sorted((ROOT / "store/db").glob("schema_?.sql"))]:
             database.executescript((ROOT / "store/db" / file).read_text())
         names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
         return {
