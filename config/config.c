@@ -28,6 +28,7 @@ static const char *const path_keys[] = {"models/*/file",
                                         "projects/*/path",
                                         "git/*/ssh_key",
                                         "git/*/token/file",
+                                        "git/*/app/private_key/file",
                                         "vms/*/ssh_config",
                                         "server/tls/certificate",
                                         "server/tls/key",
@@ -52,6 +53,7 @@ static const char *const program_keys[] = {"models/*/key/command/0",
                                            "models/*/token/command/0",
                                            "models/*/aws_credentials/command/0",
                                            "git/*/token/command/0",
+                                           "git/*/app/private_key/command/0",
                                            "models/*/headers/*/command/0",
                                            "vms/*/create/0",
                                            "vms/*/destroy/0",
@@ -198,6 +200,7 @@ static void explain_plain_secret(struct error *err)
 {
     bool is_secret = (starts_with(err->cause, "models.") && strstr(err->cause, ".key: expected")) ||
                      strstr(err->cause, ".token: expected") ||
+                     strstr(err->cause, ".private_key: expected") ||
                      strstr(err->cause, ".aws_credentials: expected");
     if (is_secret)
         error_remedy(err, "Say where the secret is: {\"env\": \"NAME\"}, {\"file\": \"PATH\"} or "

@@ -11,7 +11,7 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 /* GitHub is last, because Gitea's webhooks have GitHub's headers as well as their own. */
-static const struct forge_kind *const kinds[] = {&forge_gitea, &forge_github};
+static const struct forge_kind *const kinds[] = {&forge_gitea, &forge_gitlab, &forge_github};
 
 static const struct {
     const char *host, *kind, *api;
@@ -247,6 +247,22 @@ cJSON *forge_convert_all(cJSON *raw, forge_converter *convert)
     }
     cJSON_Delete(raw);
     return all;
+}
+
+cJSON *forge_join(cJSON *first, cJSON *second)
+{
+    while (first && second && second->child)
+        cJSON_AddItemToArray(first, cJSON_DetachItemViaPointer(second, second->child));
+    cJSON *joined = second ? first : NULL;
+    cJSON_Delete(second ? second : first);
+    return joined;
+}
+
+int forge_discard(cJSON *reply)
+{
+    int result = reply ? 0 : -1;
+    cJSON_Delete(reply);
+    return result;
 }
 
 const cJSON *forge_field(const cJSON *raw, const char *path)

@@ -96,6 +96,9 @@ struct forge_kind {
     int (*open)(struct forge *forge, struct error *err);
     /* Adds the headers of every request, with the one for forge->token. */
     void (*add_headers)(const struct forge *forge, struct list *headers);
+    /* May be NULL. Is called when the token was refused. Returns true if the next forge_open gets
+     * a new one. */
+    bool (*forget_token)(const struct forge *forge);
 
     /* The user whom the token acts as, and so the author of what reins writes. */
     cJSON *(*get_self)(const struct forge *forge, struct error *err);

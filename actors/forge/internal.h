@@ -2,7 +2,7 @@
 #pragma once
 #include "actors/forge/forge.h"
 
-extern const struct forge_kind forge_github, forge_gitea;
+extern const struct forge_kind forge_github, forge_gitea, forge_gitlab;
 
 /* request.c
  * A path is below forge->api, with no first slash; most begin with forge->path. A read that meets a
@@ -38,6 +38,10 @@ typedef cJSON *forge_converter(const cJSON *raw);
 /* Both free `raw`, and return NULL if it is NULL. forge_convert's converter must not fail. */
 cJSON *forge_convert(cJSON *raw, forge_converter *convert);
 cJSON *forge_convert_all(cJSON *raw, forge_converter *convert);
+/* Returns `first` with the items of `second` added, or NULL if either is NULL. Takes both. */
+cJSON *forge_join(cJSON *first, cJSON *second);
+/* Frees a reply that is not needed. Returns -1 if it is NULL. */
+int forge_discard(cJSON *reply);
 /* Returns the member at a path such as "head.repo.id", or NULL. */
 const cJSON *forge_field(const cJSON *raw, const char *path);
 /* Returns the string at such a path, or NULL. */

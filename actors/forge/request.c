@@ -141,6 +141,11 @@ static int explain_failure(const struct forge *forge, const struct http_exchange
     else
         error_fill(err, kind, remedy, "%s responded with %ld: %s", forge->kind->title,
                    exchange->status, buf_text(&message));
+    if (err->kind == ERR_DENIED && forge->kind->forget_token && forge->kind->forget_token(forge) &&
+        exchange->status == 401) {
+        err->kind = ERR_UNAVAILABLE;
+        error_remedy(err, "Nothing is lost; the next try uses a new token.");
+    }
     buf_release(&message);
     return -1;
 }

@@ -47,6 +47,7 @@ bool webhook_payload_is_from_fork(const cJSON *payload)
     static const char *const heads[][2] = {{"workflow_run", "head_repository.full_name"},
                                            {"pull_request", "head.repo.full_name"}};
     static const char *const suites[] = {"check_suite", "check_run.check_suite"};
+    static const char *const merge_requests[] = {"merge_request", "object_attributes"};
     const cJSON *own = field_of(payload, "repository.full_name");
     bool is_fork = false;
     for (size_t i = 0; i < COUNT(heads); i++) {
@@ -56,6 +57,11 @@ bool webhook_payload_is_from_fork(const cJSON *payload)
     for (size_t i = 0; i < COUNT(suites); i++) {
         const cJSON *suite = field_of(payload, suites[i]);
         is_fork |= suite && !json_get(suite, "head_branch");
+    }
+    for (size_t i = 0; i < COUNT(merge_requests); i++) {
+        const cJSON *request = json_get(payload, merge_requests[i]);
+        is_fork |= json_count(request, "source_project_id", 0) !=
+                   json_count(request, "target_project_id", 0);
     }
     return is_fork;
 }

@@ -329,6 +329,12 @@ static int check_git_host(const struct config *config, const cJSON *host, struct
     (void)config;
     if (config_check_url(host, "api", err) < 0)
         return -1;
+    const cJSON *app = json_get(host, "app");
+    if (app && (json_get(host, "token") || !streq(json_string(host, "forge", "github"), "github")))
+        return error_set(err, ERR_USAGE, "Give either \"app\" or \"token\".",
+                         ".app: it is only for GitHub, and takes the place of a token");
+    if (rule_check_secret(json_get(app, "private_key"), "app.private_key", err) < 0)
+        return -1;
     return rule_check_secret(json_get(host, "token"), "token", err);
 }
 

@@ -4,14 +4,14 @@
 #include "base/plain_http.h"
 #include "base/text.h"
 
-static int find_access(const struct fetch_rules *rules, const char *host, bool wants_token,
+static int find_access(const struct fetch_rules *rules, const char *url, bool wants_token,
                        struct host_access *access, struct error *err)
 {
     const struct repository_source *source = rules->source;
     *access = (struct host_access){0};
     if (!source->find_access)
         return 0;
-    return source->find_access(source->context, host, wants_token, access, err);
+    return source->find_access(source->context, url, wants_token, access, err);
 }
 
 static int check_local(const struct fetch_rules *rules, const char *url, struct error *err)
@@ -38,7 +38,7 @@ static int check_host(const struct fetch_rules *rules, const char *url, struct e
 {
     struct host_access access;
     char *host = repository_host(url);
-    int result = find_access(rules, host, false, &access, err);
+    int result = find_access(rules, url, false, &access, err);
     if (result == 0 && !access.is_listed && !repository_shares_host(url, rules->project_url))
         result = error_set(err, ERR_USAGE, "Add that host under \"git\" in the server's config.",
                            "it is on %.200s, which is not the project's host and port", host);
@@ -67,12 +67,12 @@ int fetch_check_url(const struct fetch_rules *rules, const char *url, bool may_b
 /* Keeps the token off unencrypted connections. A submodule or an LFS server on plain HTTP is
  * contacted without the token. For the project's own URL this is an error, because the token was
  * configured for it. */
-static int find_safe_access(const struct fetch_rules *rules, const char *url, const char *host,
+static int find_safe_access(const struct fetch_rules *rules, const char *url,
                             struct host_access *access, struct error *err)
 {
     bool wants_token = starts_with(url, "https://") || plain_http_is_local(url) ||
                        (plain_http_is_remote(url) && streq(url, rules->project_url));
-    if (find_access(rules, host, wants_token, access, err) < 0)
+    if (find_access(rules, url, wants_token, access, err) < 0)
         return -1;
     if (!access->token && !url_has_login(url))
         return 0;
@@ -90,15 +90,13 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
                                     .cancelled = rules->cancelled}};
     if (rules->source->untrusted)
         return fetch_untrusted_open(fetch, rules, err);
-    char *host = repository_host(url);
-    int result = find_safe_access(rules, url, host, &access, err);
+    int result = find_safe_access(rules, url, &access, err);
     fetch->token = access.token;
     repository_add_credentials(&fetch->env, url, access.token, access.ssh_key);
     /* This makes git apply its protocol restrictions for submodules, also after url.*.insteadOf has
      * rewritten the URL. */
     if (!repository_is_local(url) && !streq(url, rules->project_url))
         list_add(&fetch->env, "GIT_PROTOCOL_FROM_USER=0");
-    free(host);
     return result;
 }
 

@@ -31,8 +31,8 @@ struct repository_source {
     bool personal;     /* the caller's own credentials may be used, and any host may be reached */
     bool is_fresh;     /* fetch and resolve again, even if this process already has */
     const char *cache; /* the folder of the cached clones */
-    /* May be NULL. Fills `access`, with the token only if `wants_token`. */
-    int (*find_access)(const void *context, const char *host, bool wants_token,
+    /* May be NULL. Fills `access` for the URL, with the token only if `wants_token`. */
+    int (*find_access)(const void *context, const char *url, bool wants_token,
                        struct host_access *access, struct error *err);
     const void *context;
     /* If set, `personal` and `find_access` must not be, and `cache` must be the user's own. The

@@ -212,10 +212,11 @@ def test_the_ci_fixer(reins, github, server):
     use_the_example(reins, github)
     bot, ann = server.user("ci-bot", "dev"), server.user("ann", "dev")
     red = github.commit("feature", {"sum.sh": "echo $((2 + 3))\n"}, start="main")
-    github.logs[700] = b"2026-01-01T00:00:00Z ##[error]expected 4\n"
+    failed = {"test": ("failure", b"2026-01-01T00:00:00Z ##[error]expected 4\n")}
+    job_id = github.repo.run_ci(red, failed, id=7)["jobs"][0]["id"]
     reins.model.script = by_turn(
         call("ci_jobs", run=7),
-        call("ci_log", job=700),
+        call("ci_log", job=job_id),
         bash("make test; env"),
         "It is probably flaky.",
         edit("sum.sh", "2 + 3", "2 + 2"),
@@ -224,7 +225,7 @@ def test_the_ci_fixer(reins, github, server):
     id = deliver(server, workflow_run(7, head_sha=red, head_branch="feature"), status=201)["job"]
     job = ann.wait(id)
     listed, log, reproduced, _ = reins.model.requests[-1].results
-    assert "700" in listed and "##[error]expected 4" in log
+    assert str(job_id) in listed and "##[error]expected 4" in log
     assert "expected 4" in reproduced and TOKEN not in reproduced
     [pull] = github.pulls
     assert job["pr_url"] == pull["html_url"]

@@ -5,7 +5,7 @@ import base64
 import json
 
 from tests.support.files import commit_all, git, put_files
-from tests.support.github import Listener, run_http_backend
+from tests.support.listener import Listener, run_http_backend
 
 LFS_ATTRIBUTES = {".gitattributes": "*.dat filter=lfs diff=lfs merge=lfs -text\n"}
 

@@ -1,28 +1,57 @@
 #include "actors/job/project/snapshot_commit.h"
 
+#include "actors/forge/forge.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
 #include "overlay/git/repository.h"
 
+#define LFS_PATH "/info/lfs"
+
 struct lookup {
     const struct config *config;
+    const char *state_folder;
     const atomic_bool *cancelled;
 };
 
-static int find_access(const void *context, const char *host, bool wants_token,
+/* A GitHub App has a token for each repository that it is installed on. Any other is fetched
+ * without one, since it may be public. */
+static int find_app_token(const struct lookup *lookup, const char *url, struct host_access *access,
+                          struct error *err)
+{
+    struct forge forge;
+    char *repository =
+        xmemdup(url, strlen(url) - (ends_with(url, LFS_PATH) ? strlen(LFS_PATH) : 0));
+    int result = forge_open(&forge, lookup->config, repository, lookup->state_folder,
+                            lookup->cancelled, err);
+    if (result == 0) {
+        access->token = xstrdup(forge.token);
+    } else if (!forge.repo || err->kind == ERR_NOT_FOUND) {
+        log_failure(LOG_WARN, err, "fetching without a token");
+        result = 0;
+    }
+    forge_release(&forge);
+    free(repository);
+    return result;
+}
+
+static int find_access(const void *context, const char *url, bool wants_token,
                        struct host_access *access, struct error *err)
 {
     const struct lookup *lookup = context;
+    char *host = repository_host(url);
     const cJSON *entry = config_entry(lookup->config, "git", host);
+    free(host);
     const cJSON *secret = wants_token ? json_get(entry, "token") : NULL;
     access->is_listed = entry;
     access->ssh_key = json_string(entry, "ssh_key", NULL);
+    if (wants_token && json_get(entry, "app"))
+        return find_app_token(lookup, url, access, err);
     if (!secret)
         return 0;
     access->token = secrets_read(secret, lookup->cancelled, err);
     if (!access->token) {
-        log_failure(LOG_WARN, err, "cannot read the git token for %s", host);
+        log_failure(LOG_WARN, err, "cannot read the git token for %s", entry->string);
         return -1;
     }
     return 0;
@@ -47,7 +76,7 @@ static int snapshot_source(const struct base_work *work, struct repository_sourc
                            struct error *err)
 {
     char *cache = path_join(work->store->folder, "clones");
-    struct lookup lookup = {work->config, request->cancelled};
+    struct lookup lookup = {work->config, work->store->folder, request->cancelled};
     source.url = full_url(work, source.url, source.folder);
     source.personal = work->spec.personal;
     source.is_fresh = work->spec.owner;
