@@ -9,7 +9,7 @@ _reins() {
     local current=$2 previous=$3 reins=${1/#\~\//$HOME/} first=${COMP_WORDS[1]} names help value
     local -a command=("$first")
     COMPREPLY=()
-    names=$("$reins" --help 2>/dev/null | sed -nE 's/^  reins ([a-z ]{16}) .*/\1 /p')
+    names=$("$reins" --help 2>/dev/null | sed -nE 's/^  reins ([a-z -]{16}) .*/\1 /p')
     if ((COMP_CWORD == 1)); then
         _reins_offer -W "$(cut -d ' ' -f 1 <<<"$names" | uniq) --help --version"
         return

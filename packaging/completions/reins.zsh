@@ -6,7 +6,7 @@ local -a match mbegin mend command choices specs help
 local -A summaries
 
 for line in ${(f)"$($reins --help 2>/dev/null)"}; do
-    [[ $line == (#b)'  reins '([a-z ](#c16))' '(*) ]] && summaries[${match[1]%% #}]=$match[2]
+    [[ $line == (#b)'  reins '([a-z -](#c16))' '(*) ]] && summaries[${match[1]%% #}]=$match[2]
 done
 
 if ((CURRENT == 2)); then

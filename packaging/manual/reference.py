@@ -95,7 +95,7 @@ def help_of(binary: str, command: str) -> str:
 
 
 def commands_page(binary: str) -> Iterator[str]:
-    names = re.findall(r"(?m)^  reins ([a-z ]{16}) ", help_of(binary, ""))
+    names = re.findall(r"(?m)^  reins ([a-z -]{16}) ", help_of(binary, ""))
     helps = {name.strip(): help_of(binary, name).splitlines() for name in names}
     # Find the flags that every command has. Their order is taken from `ls`.
     common = [
