@@ -16,7 +16,7 @@ def helps():
     def help_of(*words):
         return subprocess.check_output([BINARY, *words, "--help"], text=True)
 
-    names = [name.strip() for name in re.findall(r"(?m)^  reins ([a-z ]{16}) ", help_of())]
+    names = [name.strip() for name in re.findall(r"(?m)^  reins ([a-z -]{16}) ", help_of())]
     return {name: help_of(*name.split()) for name in names}
 
 
