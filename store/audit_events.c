@@ -79,6 +79,14 @@ static void audit_calls(struct store *store, struct connection *writing, const c
     cJSON_Delete(reply);
 }
 
+static void add_pull_requests(cJSON *data, const cJSON *pulls)
+{
+    const cJSON *pull;
+    cJSON *picked = json_set(data, "pull_requests", cJSON_CreateArray());
+    cJSON_ArrayForEach(pull, pulls)
+        cJSON_AddItemToArray(picked, pick(pull, "url repo branch base commit error"));
+}
+
 static const struct event_rule {
     enum event_type type;
     const char *copied_keys;
@@ -93,7 +101,7 @@ static const struct event_rule {
     {EVENT_CHECK, "commands passed", .who = AUDIT_REINS},
     {EVENT_VERDICT, "result iteration", .who = AUDIT_REINS},
     {EVENT_TRIED, "kept status commands", .who = AUDIT_REINS},
-    {EVENT_PUBLISH, "url repo branch base commit workflows", .who_key = "by"},
+    {EVENT_PUBLISH, "url repo branch base commit workflows error", .who_key = "by"},
     {EVENT_END, "status", .who = AUDIT_REINS},
 };
 
@@ -107,6 +115,11 @@ void audit_event(struct store *store, struct connection *writing, const char *jo
         if (event->type != rule->type)
             continue;
         cJSON *from = json_parse_text(event->data), *data = pick(from, rule->copied_keys);
+        if (json_get(from, "requested_by"))
+            json_set(data, "requested_by",
+                     pick(json_get(from, "requested_by"), "login name email"));
+        if (cJSON_GetArraySize(json_get(from, "pull_requests")) > 1)
+            add_pull_requests(data, json_get(from, "pull_requests"));
         if (rule->hashed_key)
             audit_with_digest(data, json_string(from, rule->hashed_key, ""));
         audit_write(store, writing, job,

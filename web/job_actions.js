@@ -46,9 +46,8 @@ function askToShare(me, job, changed) {
 /** @param {Job} job @param {() => void} changed */
 function askToPublish(job, changed) {
   const work = async () => {
-    await jobPost(job, "pr");
+    await jobPost(job, "pr").finally(changed);  // a failure may have published a part
     toast("The pull request is up to date.");
-    changed();
   };
   const verb = job.pr_url ? "Update it" : "Push and open it";
   ask({title: job.pr_url ? "Update the pull request?" : "Open a pull request?", verb, work},
@@ -60,9 +59,18 @@ function askToPublish(job, changed) {
 }
 
 /** @param {Job} job */
-function pullRequestLink({pr_url: href}) {
-  return href && /^https?:\/\//.test(href) &&
-    h("a", {href, target: "_blank", rel: "noopener noreferrer"}, "View the pull request");
+function pullRequestLinks(job) {
+  const pulls = job.pull_requests ?? [{url: job.pr_url, folder: ""}];
+  return pulls.map(({url: href, folder}) => href && /^https?:\/\//.test(href) &&
+      h("a", {href, target: "_blank", rel: "noopener noreferrer"},
+        folder ? `View the pull request for ${folder}` : "View the pull request"));
+}
+
+/** Says for which repositories publishing has failed. @param {Job} job */
+export function publishFailures(job) {
+  return (job.pull_requests ?? [])
+    .filter((pull) => pull.error)
+    .map((pull) => h("p", "notice warn", `Not published to ${pull.repo}: ${pull.error}`));
 }
 
 /** @param {Job} job */
@@ -89,10 +97,10 @@ export function jobActions(me, current, changed) {
     DOWNLOADS.map((name) => button(name,
                     async () => saveAs(`${job.id}-${name}`,
                       await (await jobRequest(job, "GET", `/${name}`)).blob()))));
-  if (!mayAct(me, job)) return [pullRequestLink(job), downloads];
+  if (!mayAct(me, job)) return [...pullRequestLinks(job), downloads];
   const parked = job.status === "parked";
   return [
-    pullRequestLink(job),
+    ...pullRequestLinks(job),
     job.status === "done" && Boolean(job.changed?.length) &&
       button(job.pr_url ? "Update the pull request" : "Open a pull request",
         () => askToPublish(current(), changed)),

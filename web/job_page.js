@@ -8,7 +8,7 @@ import {composer} from "./composer.js";
 import {badge, facts, tab, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
 import {compact, dollars, duration, oneLine, plural, taskOf} from "./format.js";
-import {askToFork, jobActions, mayAct} from "./job_actions.js";
+import {askToFork, jobActions, mayAct, publishFailures} from "./job_actions.js";
 import {isActive, JobFeed} from "./job_feed.js";
 import {jobLink, link, remember} from "./router.js";
 import {empty, load, messageOf} from "./states.js";
@@ -117,9 +117,10 @@ class JobView {
     const task = oneLine(taskOf(job));
     if (this.heading.textContent !== task) this.heading.textContent = task;
     refill(this.status, badge(job.status));
-    refill(this.about, jobFacts(job));
+    refill(this.about, jobFacts(job), ...publishFailures(job));
     // Drawing the same buttons again would close their menu.
-    const state = `${job.status} ${job.shared} ${job.pr_url} ${!job.changed?.length}`;
+    const state = `${job.status} ${job.shared} ${job.pr_url} ${
+      job.pull_requests?.map((pull) => pull.url)} ${!job.changed?.length}`;
     if (this.actions.dataset.state !== state) {
       this.actions.dataset.state = state;
       refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.pollSoon()));

@@ -11,6 +11,7 @@
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
  *   warnings?: string[], approval?: Approval, pr_url?: string | null, workflows?: string[],
+ *   pull_requests?: {folder: string, repo?: string, url?: string | null, error?: string}[],
  *   mode?: string, attached?: string,
  *   check?: {commands: string[], passed: boolean} | null}} Job
  * @typedef {{id: string, tool: string, arguments: string, reason: string | null,

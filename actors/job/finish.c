@@ -111,6 +111,14 @@ void finish_force_park(struct job *job, const char *reason)
     job_end(job, JOB_PARKED, reason);
 }
 
+void finish_undo(struct job *job)
+{
+    job->finish.status = JOB_RUNNING;
+    tool_calls_stop_tools(job);
+    limits_set_deadline(job);
+    job_set_phase(job, PHASE_PREPARING);
+}
+
 void finish_keep_status(struct job *job, enum job_phase phase)
 {
     job->finish.status = state_has_ended(&job->state) ? job->state.status : JOB_PARKED;

@@ -22,7 +22,8 @@ static const struct {
     /* It prepares again when it hands over to the next agent. */
     [PHASE_CONCLUDING] = {"concluding",
                           BIT(PHASE_ASKING) | BIT(PHASE_PREPARING) | BIT(PHASE_STOPPING)},
-    [PHASE_STOPPING] = {"stopping", BIT(PHASE_ENDED) | BIT(PHASE_EXPORTING)},
+    /* It prepares again when its branch has moved. */
+    [PHASE_STOPPING] = {"stopping", BIT(PHASE_PREPARING) | BIT(PHASE_ENDED) | BIT(PHASE_EXPORTING)},
     [PHASE_ENDED] = {"ended", BIT(PHASE_EXPORTING) | BIT(PHASE_CLOSED)},
     [PHASE_TERMINAL] = {"serving a terminal", BIT(PHASE_EXPORTING) | BIT(PHASE_CLOSED)},
     [PHASE_EXPORTING] = {"exporting", BIT(PHASE_CLOSED)},

@@ -1,7 +1,11 @@
 #include "actors/job/internal.h"
+#include "actors/job/rebase.h"
 #include "actors/publish/publish.h"
 #include "base/clock.h"
 #include "store/job/summary.h"
+
+/* A branch that never stands still for as long as the check takes must not keep a job running. */
+#define MAX_MOVES 5
 
 const struct topic publish_step_topic = {"publish job", publication_release};
 
@@ -13,8 +17,10 @@ static bool is_subagent(const struct job *job)
 bool publish_step_start(struct job *job)
 {
     bool is_wanted = job->agent.publish || job->state.spec.publish;
-    if (!is_wanted || job->publish.request || is_subagent(job) ||
-        !view_changes_workspace(&job->state.view))
+    bool has_work = view_changes_workspace(&job->state.view) ||
+                    json_get(job->state.base, "on_branch") ||
+                    json_bool(job->state.published, "append", false);
+    if (!is_wanted || !has_work || job->publish.request || is_subagent(job))
         return false;
     struct publication *work = NEW(struct publication);
     *work = (struct publication){.store = job->services->store,
@@ -28,8 +34,17 @@ bool publish_step_start(struct job *job)
     return true;
 }
 
+void publish_step_follow_branch(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    bool wants_folder = state->rebase && !json_bool(state->rebase, "if_changed", false);
+    if (json_bool(state->published, "append", false) && !wants_folder)
+        rebase_record_move_to_branch(job, false);
+}
+
 void publish_step_cancel(struct publish_step *step)
 {
+    step->is_stopped = true;
     actor_cancel(step->request);
 }
 
@@ -45,6 +60,19 @@ static void record_failure(struct job *job, const struct error *err)
     free(cause);
 }
 
+static void take_in_pushes(struct job *job)
+{
+    if (job->publish.is_stopped) {
+        finish_force_park(job, NOT_PUBLISHED "the job was stopped before it took in new pushes");
+    } else if (++job->publish.moves > MAX_MOVES) {
+        finish_force_park(job, NOT_PUBLISHED "others keep pushing to the branch");
+    } else {
+        job->publish.request = 0;
+        rebase_record_move_to_branch(job, true);
+        finish_undo(job);
+    }
+}
+
 void publish_step_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -52,10 +80,12 @@ void publish_step_on_done(void *self, struct message *reply)
     job_received(job, reply);
     /* Retries during a long outage must not use up the job's time limit. */
     limits_refund_seconds(&job->limits, clock_steady() - job->publish.began);
-    if (reply->err)
-        record_failure(job, reply->err);
-    else
+    if (work->event)
         job_record(job, EVENT_PUBLISH, cJSON_Duplicate(work->event, true));
+    if (work->must_move)
+        take_in_pushes(job);
+    else if (reply->err)
+        record_failure(job, reply->err);
     job_advance(job);
 }
 

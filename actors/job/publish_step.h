@@ -9,11 +9,15 @@ struct job;
 struct publish_step {
     uint64_t request; /* 0 until publishing has begun */
     double began;     /* on the steady clock */
+    unsigned moves;   /* how often the branch had moved when the job came to publish */
+    bool is_stopped;  /* the job has been told to stop */
 };
 
 extern const struct topic publish_step_topic;
 /* For a job that is done. Returns false if it has nothing to publish, or has tried already. */
 bool publish_step_start(struct job *job);
+/* For an ended job that has got a message. With "append", it first moves to its branch's tip. */
+void publish_step_follow_branch(struct job *job);
 void publish_step_cancel(struct publish_step *step);
 void publish_step_on_done(void *self, struct message *reply);
 /* Adds to an "end" event the names of the webhooks that are to be called for it. */

@@ -1,7 +1,7 @@
 #include "actors/job/rebase.h"
 
 #include "actors/job/internal.h"
-#include "actors/job/project/snapshot_project.h"
+#include "actors/job/project/snapshot_branch.h"
 #include "actors/job/prompt/prompt.h"
 #include "base/mnt.h"
 #include "base/text.h"
@@ -11,13 +11,22 @@
 #define MAX_SHOWN_DIFF (12 * KIB)
 #define MAX_DIFFED_BYTES MIB
 #define MAX_UNSEEN 1000
+#define FOLDER_NOTE                                                                                \
+    "The workspace is now the user's folder as it is at present, with those of your changes that " \
+    "they have not applied yet. "
+#define BRANCH_NOTE                                                                                \
+    "The workspace is now the tip of the pull request's branch, with those of your changes that "  \
+    "have not been pushed yet. Your changes are pushed when you finish, and the first line of "    \
+    "your "                                                                                        \
+    "answer is the commit's subject. "
 
 struct rebase {
     struct base_work *base; /* its view is the job's workspace before the rebase */
-    struct tree *applied;
-    cJSON *old_base; /* if set, a folder that still matches this "base" event is not taken */
+    struct tree *applied;   /* or pushed */
+    char *key;              /* set only for a move to the job's branch */
+    cJSON *old_base; /* if set, a project that still matches this "base" event is not taken */
     /* Results. */
-    bool is_unchanged;
+    cJSON *new_base; /* NULL if nothing has changed */
     struct tree *changes, *stale_reads;
     cJSON *saved;
     struct buf note;
@@ -32,7 +41,9 @@ static void release_rebase(void *body)
     tree_drop(rebase->changes);
     tree_drop(rebase->stale_reads);
     cJSON_Delete(rebase->saved);
+    free(rebase->key);
     cJSON_Delete(rebase->old_base);
+    cJSON_Delete(rebase->new_base);
     buf_release(&rebase->note);
 }
 
@@ -89,10 +100,11 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     struct overlay moved = overlay_between(old, new, NULL);
     struct tree_builder stale_reads = {0};
     int result = 0;
+    buf_puts(&rebase->note, rebase->key ? BRANCH_NOTE : FOLDER_NOTE);
     buf_puts(&rebase->note,
-             "The workspace is now the user's folder as it is at present, with those "
-             "of your changes that they have not applied yet. The next command runs in a new "
-             "shell, in the folder where you began. Git has their commits, and not yours. ");
+             "The next command runs in a new shell, in the folder where you began. ");
+    buf_puts(&rebase->note, rebase->key ? "Git has the branch's commits, and no others of yours. "
+                                        : "Git has their commits, and not yours. ");
     buf_puts(&rebase->note,
              moved.after ? "These files differ from how you left them: " : "No file differs.\n");
     if (moved.after)
@@ -112,8 +124,11 @@ static int save_conflicts(struct rebase *rebase, const struct list *paths, struc
 {
     struct blobs *blobs = &rebase->base->store->blobs;
     struct overlay lost = pending_changes(rebase, paths, NULL);
-    buf_puts(&rebase->note, "\nThese changes of yours conflict with the user's, and were taken "
-                            "out. Make them again where they are still wanted: ");
+    buf_printf(&rebase->note,
+               "\nThese changes of yours conflict with %s, and were taken "
+               "out. Make them again where they are still wanted%s: ",
+               rebase->key ? "what has been pushed" : "the user's",
+               rebase->key ? ", and then give your whole answer" : "");
     int result = add_diff(&rebase->note, &lost, blobs, err);
     lost.prefix = xstrdup(rebase->base->snapshot.prefix);
     rebase->saved = saved_event_new(NULL);
@@ -126,24 +141,37 @@ static int save_conflicts(struct rebase *rebase, const struct list *paths, struc
 static bool matches_old_base(const struct rebase *rebase)
 {
     static const char *const keys[] = {"tree", "commit", "hide", "outside", "dependencies"};
-    cJSON *new = base_event(rebase->base);
     bool matches = true;
     for (size_t i = 0; i < COUNT(keys); i++) {
-        const cJSON *now = json_get(new, keys[i]), *before = json_get(rebase->old_base, keys[i]);
+        const cJSON *now = json_get(rebase->new_base, keys[i]),
+                    *before = json_get(rebase->old_base, keys[i]);
         matches &= now == before || (now && before && json_equal(now, before));
     }
-    cJSON_Delete(new);
     return matches;
+}
+
+static int take_new_base(struct rebase *rebase, const atomic_bool *cancelled, struct error *err)
+{
+    if (rebase->key)
+        return snapshot_branch(rebase->base, rebase->key, rebase->old_base, &rebase->new_base,
+                               cancelled, err);
+    if (snapshot_project(rebase->base, cancelled, err) < 0)
+        return -1;
+    rebase->new_base = base_event(rebase->base);
+    if (rebase->old_base && matches_old_base(rebase)) {
+        cJSON_Delete(rebase->new_base);
+        rebase->new_base = NULL;
+    }
+    return 0;
 }
 
 static int run_rebase(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct rebase *rebase = body;
     rebase->base->seen = view_all_files(&rebase->base->view);
-    if (snapshot_project(rebase->base, cancelled, err) < 0)
+    if (take_new_base(rebase, cancelled, err) < 0)
         return -1;
-    rebase->is_unchanged = rebase->old_base && matches_old_base(rebase);
-    if (rebase->is_unchanged)
+    if (!rebase->new_base)
         return 0;
     const struct list *withheld = &rebase->base->snapshot.withheld;
     struct overlay blocked = pending_changes(rebase, withheld, NULL);
@@ -173,16 +201,44 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
     return result;
 }
 
-void rebase_start(struct job *job)
+void rebase_record_move_to_branch(struct job *job, bool is_required)
 {
-    struct rebase *rebase = NEW(struct rebase);
-    rebase->base = prepare_new_base_work(job);
+    cJSON *event = cJSON_CreateObject();
+    json_set_bool(event, "branch", true);
+    json_set_bool(event, "required", is_required);
+    job_record(job, EVENT_REBASE, event);
+}
+
+/* A new base drops the notes, but the model must still learn what an earlier move changed. */
+static void aim_at_branch(struct rebase *rebase, const struct job *job)
+{
+    const struct list *notes = &job->state.notes;
+    rebase->key = xstrdup(job->request->key);
+    rebase->applied = tree_retain(job->state.published_changes);
+    rebase->old_base = cJSON_Duplicate(job->state.base, true);
+    for (size_t i = 0; i < notes->count; i++)
+        if (starts_with(notes->items[i], BRANCH_NOTE))
+            buf_printf(&rebase->note, "%s\n", notes->items[i]);
+}
+
+static void aim_at_folder(struct rebase *rebase, const struct job *job)
+{
     rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
     if (json_bool(job->state.rebase, "if_changed", false) && !rebase->applied)
         rebase->old_base = cJSON_Duplicate(job->state.base, true);
     spec_move_to(&rebase->base->spec, job->state.rebase);
     free(rebase->base->include);
     rebase->base->include = base_include_rules(&job->agent, &rebase->base->spec);
+}
+
+void rebase_start(struct job *job)
+{
+    struct rebase *rebase = NEW(struct rebase);
+    rebase->base = prepare_new_base_work(job);
+    if (json_bool(job->state.rebase, "branch", false))
+        aim_at_branch(rebase, job);
+    else
+        aim_at_folder(rebase, job);
     job_await(job, actor_work(&job->actor, LANE_SLOW, &rebase_topic, rebase, run_rebase));
 }
 
@@ -225,7 +281,9 @@ static bool denies_more(const struct job_state *state, const struct base_work *n
 
 static void record_rebase(struct job *job, struct rebase *rebase)
 {
-    cJSON *base = base_event(rebase->base), *changes = cJSON_CreateObject();
+    cJSON *base = cJSON_Duplicate(rebase->new_base, true), *changes = cJSON_CreateObject();
+    /* A model that has finished is not asked again about a push that merges cleanly. */
+    bool can_wait = rebase->key && !rebase->saved;
     cJSON *place = json_set(base, "moved_to", cJSON_Duplicate(job->state.rebase, true));
     cJSON_DeleteItemFromObjectCaseSensitive(place, "applied");
     json_set(base, "before_job", files_before_job(&job->state));
@@ -235,11 +293,14 @@ static void record_rebase(struct job *job, struct rebase *rebase)
     job_record(job, EVENT_BASE, base);
     json_set(changes, "changes", tree_to_json(rebase->changes));
     json_set(changes, "unseen", tree_to_json(rebase->stale_reads));
+    if (can_wait)
+        json_set_string(changes, "note", rebase->note.data);
     job_record(job, EVENT_CHANGES, changes);
     if (rebase->saved)
         job_record(job, EVENT_SAVED, rebase->saved);
     rebase->saved = NULL;
-    job_record_text(job, EVENT_MESSAGE, rebase->note.data);
+    if (!can_wait)
+        job_record_text(job, EVENT_MESSAGE, rebase->note.data);
 }
 
 static void record_unchanged(struct job *job)
@@ -249,14 +310,27 @@ static void record_unchanged(struct job *job)
     job_record(job, EVENT_REBASE, event);
 }
 
+static void handle_failure(struct job *job, const struct error *err)
+{
+    if (json_bool(job->state.rebase, "required", true) || err->kind == ERR_UNAVAILABLE ||
+        job_is_ending(job)) {
+        job_end_by_error(job, err);
+        return;
+    }
+    char *text = xformat(NOT_PUBLISHED "cannot continue on the branch's tip: %s", err->cause);
+    job_record_text(job, EVENT_WARNING, text);
+    record_unchanged(job);
+    free(text);
+}
+
 void rebase_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
     if (!job_received(job, reply))
         return;
     if (reply->err)
-        job_end_by_error(job, reply->err);
-    else if (((struct rebase *)reply->body)->is_unchanged)
+        handle_failure(job, reply->err);
+    else if (!((struct rebase *)reply->body)->new_base)
         record_unchanged(job);
     else if (!job_is_ending(job))
         record_rebase(job, reply->body);

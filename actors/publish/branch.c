@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actors/publish/internal.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "config/secret_cache.h"
@@ -44,14 +45,25 @@ static int explain_git_failure(const struct publish_context *p, const char *acti
     return -1;
 }
 
+int branch_lock(struct publish_context *p, struct error *err)
+{
+    p->lock = git_lock_folder(p->clone, p->cancelled, err);
+    return p->lock < 0 ? -1 : 0;
+}
+
+void branch_unlock(struct publish_context *p)
+{
+    close_fd(&p->lock);
+}
+
 /* The caller has locked the clone, so any git lock file in it was left by a git that was killed. */
-static int prepare_clone(const struct publish_context *p, int folder, struct error *err)
+static int prepare_clone(const struct publish_context *p, struct error *err)
 {
     static const char *const locks[] = {"config.lock", "HEAD.lock", TARGET_REF ".lock",
                                         BRANCH_REF ".lock"};
     for (size_t i = 0; i < COUNT(locks); i++)
-        unlinkat(folder, locks[i], 0);
-    if (faccessat(folder, "objects/info", F_OK, 0) == 0)
+        unlinkat(p->lock, locks[i], 0);
+    if (faccessat(p->lock, "objects/info", F_OK, 0) == 0)
         return 0;
     return git_run(&p->git, NULL, err, "init", "-q", "--bare", "--template=", ".", NULL);
 }
@@ -116,6 +128,19 @@ static int fetch(const struct publish_context *p, const char *branch, const char
     return result < 0 ? explain_git_failure(p, "fetch", err) : 0;
 }
 
+/* The branch may have moved since it was listed. */
+static int fetch_tip(struct publish_context *p, struct error *err)
+{
+    struct buf id = {0};
+    if (fetch(p, p->branch, BRANCH_REF, err) < 0)
+        return -1;
+    int result = git_run(&p->git, &id, err, "rev-parse", "--verify", BRANCH_REF, NULL);
+    free(p->tip);
+    p->tip = xmemdup(buf_text(&id), strcspn(buf_text(&id), "\n"));
+    buf_release(&id);
+    return result;
+}
+
 static bool is_reachable_from(const struct publish_context *p, const char *tip, const char *commit)
 {
     struct error not_an_ancestor;
@@ -123,23 +148,61 @@ static bool is_reachable_from(const struct publish_context *p, const char *tip, 
                           tip, NULL) == 0;
 }
 
+/* A branch that was merged before the job began has nothing that the base lacks. */
+bool branch_has_moved(const struct publish_context *p)
+{
+    if (streq(p->tip, p->base))
+        return false;
+    bool is_on_target = is_reachable_from(p, TARGET_REF, p->base);
+    if (!p->tip)
+        return p->has_used_branch && !is_on_target;
+    return p->has_used_branch || !is_on_target || !is_reachable_from(p, p->base, p->tip);
+}
+
+char *branch_find_fork(const struct publish_context *p)
+{
+    struct buf id = {0};
+    struct error unrelated;
+    const char *tip = or_default(p->tip, TARGET_REF);
+    bool is_found = git_run(&p->git, &id, &unrelated, "merge-base", tip, TARGET_REF, NULL) == 0;
+    char *fork = is_found ? xmemdup(buf_text(&id), strcspn(buf_text(&id), "\n")) : xstrdup(tip);
+    buf_release(&id);
+    return fork;
+}
+
+static int refuse_moved(struct publish_context *p, struct error *err)
+{
+    if (p->cancelled && *p->cancelled)
+        return error_set(err, ERR_CANCELLED, NULL, "cancelled");
+    p->has_moved = true;
+    return error_set(err, ERR_CONFLICT,
+                     json_get(p->state.base, "workdir")
+                         ? "Start a job from that branch with --ref."
+                         : "Have the job take that in with `reins send`, and publish it again.",
+                     "the branch %.200s of %s has changed since the job took it", p->branch,
+                     p->forge.repo);
+}
+
 /* The job's base commit must already be on the remote. Otherwise the push would include commits
  * that are not the job's. */
-static int check_base(const struct publish_context *p, struct error *err)
+int branch_check_base(struct publish_context *p, struct error *err)
 {
     if (is_reachable_from(p, TARGET_REF, p->base) || is_reachable_from(p, p->tip, p->base))
         return 0;
     if (p->cancelled && *p->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
+    bool began_on_branch = p->tip && streq(p->state.spec.ref, p->branch);
+    if (p->settings.append && (p->has_used_branch || began_on_branch))
+        return refuse_moved(p, err);
     return error_set(err, ERR_CONFLICT, "Push that commit, or name its branch with --base.",
                      "the job started from %.12s, which is not on the branch %.200s of %s", p->base,
                      p->target, p->forge.repo);
 }
 
-int branch_fetch(struct publish_context *p, int folder, struct error *err)
+int branch_fetch(struct publish_context *p, struct error *err)
 {
     struct heads heads = {0};
-    int result = prepare_clone(p, folder, err);
+    int result = prepare_clone(p, err);
     if (result == 0)
         result = list_heads(p, &heads, err);
     if (result == 0) {
@@ -149,15 +212,35 @@ int branch_fetch(struct publish_context *p, int folder, struct error *err)
     }
     map_release(&heads.tips, free);
     free(heads.default_branch);
-    if (result < 0 || fetch(p, p->target, TARGET_REF, err) < 0 ||
-        (p->tip && fetch(p, p->branch, BRANCH_REF, err) < 0))
+    if (result < 0 || fetch(p, p->target, TARGET_REF, err) < 0)
         return -1;
-    return check_base(p, err);
+    return p->tip ? fetch_tip(p, err) : 0;
 }
 
 /* A push may replace only commits that reins made, and none of a later job. Amending or rebasing a
- * commit changes its committer, so it then counts as a person's. */
-static int check_replaceable(const struct publish_context *p, struct error *err)
+ * commit changes its committer, so it then counts as a person's. `line` has a commit's time,
+ * committer and JOB_TRAILER. */
+static int check_other_commit(const struct publish_context *p, const char *line, struct error *err)
+{
+    char *rest;
+    int64_t created = strtoll(line, &rest, 10);
+    bool is_persons = !starts_with(rest, " " COMMITTER_EMAIL " ");
+    if (!is_persons && pr_text_has_own_branch(p) && !ends_with(rest, p->job->marker))
+        return error_set(err, ERR_CONFLICT, "Name another with --branch.",
+                         "the branch %.200s is another job's", p->branch);
+    if (p->settings.append)
+        return 0;
+    if (is_persons)
+        return error_set(err, ERR_CONFLICT,
+                         "Start a job from that branch with --ref, or use another branch.",
+                         "the branch %.200s has a person's commits", p->branch);
+    if (created > p->created)
+        return error_set(err, ERR_CONFLICT, "Name another with --branch.",
+                         "the branch %.200s has the work of a later job", p->branch);
+    return 0;
+}
+
+static int check_other_commits(const struct publish_context *p, struct error *err)
 {
     struct buf text = {0};
     struct list lines = {0};
@@ -166,38 +249,45 @@ static int check_replaceable(const struct publish_context *p, struct error *err)
                 "--format=%ct %ce %(trailers:key=" JOB_TRAILER ",valueonly,separator=%x2C)", p->tip,
                 "--not", p->base, TARGET_REF, NULL);
     list_split(&lines, buf_text(&text), '\n');
-    for (size_t i = 0; result == 0 && i < lines.count; i++) {
-        char *rest;
-        int64_t created = strtoll(lines.items[i], &rest, 10);
-        if (!starts_with(rest, " " COMMITTER_EMAIL " "))
-            result = error_set(err, ERR_CONFLICT,
-                               "Start a job from that branch with --ref, or use another branch.",
-                               "the branch %.200s has a person's commits", p->branch);
-        else if (pr_text_has_own_branch(p) && !ends_with(rest, p->job_marker))
-            result = error_set(err, ERR_CONFLICT, "Name another with --branch.",
-                               "the branch %.200s is another job's", p->branch);
-        else if (created > p->created)
-            result = error_set(err, ERR_CONFLICT, "Name another with --branch.",
-                               "the branch %.200s has the work of a later job", p->branch);
-    }
+    for (size_t i = 0; result == 0 && i < lines.count; i++)
+        result = check_other_commit(p, lines.items[i], err);
     list_release(&lines);
     buf_release(&text);
     return result;
 }
 
-int branch_push(const struct publish_context *p, struct error *err)
+int branch_check_push(struct publish_context *p, struct error *err)
 {
-    const struct publication *request = p->request;
+    bool is_follow_up = p->settings.append && p->has_used_branch;
     if (is_reachable_from(p, p->tip, p->commit))
         return 0;
-    if ((p->tip && check_replaceable(p, err) < 0) ||
-        audit_record(request->store, request->key, request->by, "push",
-                     audit_data("repo", p->forge.repo, "branch", p->branch, "commit", p->commit,
-                                "replaces", p->tip, NULL),
-                     err) < 0)
+    if (p->tip && !is_follow_up && check_other_commits(p, err) < 0)
+        return -1;
+    if (p->settings.append && branch_has_moved(p))
+        return refuse_moved(p, err);
+    if (streq(p->commit, p->base)) /* the branch is gone, and there is nothing for a new one */
+        string_set(&p->commit, NULL);
+    return 0;
+}
+
+static int audit_push(const struct publish_context *p, struct error *err)
+{
+    const struct publication *request = p->request;
+    cJSON *data = audit_data("repo", p->forge.repo, "branch", p->branch, "commit", p->commit,
+                             p->settings.append ? "follows" : "replaces", p->tip, NULL);
+    if (p->job->requested_by)
+        json_set(data, "requested_by", cJSON_Duplicate(p->job->requested_by, true));
+    return audit_record(request->store, request->key, request->by, "push", data, err);
+}
+
+int branch_push(struct publish_context *p, struct error *err)
+{
+    if (is_reachable_from(p, p->tip, p->commit))
+        return 0;
+    if (audit_push(p, err) < 0)
         return -1;
     /* With the lease, the remote refuses the push if anyone has pushed since the branch was
-     * fetched. */
+     * fetched. With "append" the commit follows the tip, so the lease forces nothing. */
     char *lease = xformat("--force-with-lease=" HEADS "%s:%s", p->branch, p->tip ? p->tip : "");
     log_debug("pushing %.12s to the branch %s of %s", p->commit, p->branch, p->forge.repo);
     char *spec = xformat("%s:" HEADS "%s", p->commit, p->branch);
@@ -205,5 +295,7 @@ int branch_push(const struct publish_context *p, struct error *err)
                          "--recurse-submodules=no", lease, "--", p->url, spec, NULL);
     free(lease);
     free(spec);
+    if (result < 0 && p->settings.append && strstr(err->cause, "(stale info)"))
+        return refuse_moved(p, err);
     return result < 0 ? explain_git_failure(p, "push to", err) : 0;
 }

@@ -159,12 +159,12 @@ static void read_words(struct search *s, const char *text)
 
 void check_files_changed(const struct publish_context *p, struct list *paths)
 {
-    struct search s = {.view = &p->state.view, .blobs = &p->request->store->blobs};
+    struct search s = {.view = &p->job->whole, .blobs = &p->request->store->blobs};
     list_extend(&s.texts, &p->state.check_commands);
     for (size_t i = 0; i < s.texts.count; i++)
         read_words(&s, s.texts.items[i]);
-    for (size_t i = 0; i < tree_count(p->overlay.after); i++) {
-        const char *path = tree_at(p->overlay.after, i)->path;
+    for (size_t i = 0; i < tree_count(s.view->changes); i++) {
+        const char *path = tree_at(s.view->changes, i)->path;
         if (map_get(&s.found, path) || ignore_covers(&s.patterns, path))
             list_add(paths, path);
     }

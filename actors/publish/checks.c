@@ -4,22 +4,35 @@
 #include "overlay/workflows.h"
 #include "store/job/delivery_notes.h"
 
-int checks_run_on_job(const struct publish_context *p, struct error *err)
+/* A definition's URLs are a caller's, and the config's tokens must not push to those. */
+int checks_run_on_project(const struct publish_job *job, struct error *err)
 {
-    if (!tree_count(p->overlay.after))
-        return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
-    if (p->state.check_status == CHECK_NOT_PASSING)
-        return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
-                         "the job's files were changed after its check");
-    if (json_get(p->state.base, "repos"))
+    if (json_get(job->state.base, "repos") && !job->state.spec.repos)
         return error_set(err, ERR_CONFLICT,
-                         "Run `reins apply` in the folder that holds your checkouts, then commit "
-                         "and push in each.",
-                         "reins opens no pull requests for a job with several repositories");
-    if (p->state.spec.tree)
+                         "Have the agent push with the session's own token, or apply the overlay.",
+                         "reins opens no pull requests for a session's repositories");
+    if (job->state.spec.tree)
         return error_set(err, ERR_CONFLICT,
                          "Run on one of the server's projects, or apply the overlay and push it.",
                          "an uploaded project has no remote");
+    return 0;
+}
+
+int checks_run_on_job(const struct publish_job *job, struct error *err)
+{
+    if (job->settings.append ? !job->count && !job->overlay.after : !job->overlay.after)
+        return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
+    if (!job->count)
+        return error_set(err, ERR_CONFLICT, "Apply the overlay to get its other files.",
+                         "the job changed nothing in any of its repositories");
+    if (job->state.check_status == CHECK_NOT_PASSING)
+        return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
+                         "the job's files were changed after its check");
+    return checks_run_on_project(job, err) < 0 ? -1 : closes_check(job, err);
+}
+
+int checks_run_on_base(const struct publish_context *p, struct error *err)
+{
     if (p->base && git_is_sha256(p->base))
         return error_set(err, ERR_CONFLICT, "Apply the overlay, and commit by hand.",
                          "reins opens no pull requests for SHA-256 repositories");
@@ -29,7 +42,7 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
     return 0;
 }
 
-static int check_workflows(struct publish_context *p, struct error *err)
+int checks_run_on_workflows(struct publish_context *p, struct error *err)
 {
     struct buf names = {0};
     workflows_list_changed(&p->state.view, p->prefix, &p->request->store->blobs, &p->workflows);
@@ -37,7 +50,7 @@ static int check_workflows(struct publish_context *p, struct error *err)
         return 0;
     list_join(&names, &p->workflows, 10);
     int result = 0;
-    if (p->is_automatic)
+    if (p->job->is_automatic)
         result = error_set(err, ERR_CONFLICT, "Review the changes, then push them with `reins pr`.",
                            "a change to CI workflows needs a person: %.600s", names.data);
     else
@@ -46,15 +59,14 @@ static int check_workflows(struct publish_context *p, struct error *err)
     return result;
 }
 
-int checks_run_on_files(struct publish_context *p, struct error *err)
+int checks_run_on_files(struct publish_job *job, struct error *err)
 {
     struct delivery delivery = {.kind = DELIVER_TO_REMOTE,
-                                .overlay = &p->overlay,
-                                .files = p->overlay.after,
-                                .blobs = &p->request->store->blobs};
-    delivery_learn_secrets(p->request->config, p->state.model, p->cancelled);
-    if (delivery_notes_add(&p->overlay, &p->state, delivery.blobs, err) < 0 ||
-        delivery_check(&delivery, err) < 0)
+                                .overlay = &job->overlay,
+                                .files = job->overlay.after,
+                                .blobs = &job->request->store->blobs};
+    delivery_learn_secrets(job->request->config, job->state.model, job->cancelled);
+    if (delivery_notes_add(&job->overlay, &job->state, delivery.blobs, err) < 0)
         return -1;
-    return check_workflows(p, err);
+    return delivery_check(&delivery, err);
 }

@@ -303,6 +303,17 @@ static int apply_overlay(const struct commit_builder *builder)
     return result;
 }
 
+/* What an earlier round has pushed may still need its pull request. */
+static int make_no_commit(const struct commit_builder *builder)
+{
+    struct publish_context *p = builder->p;
+    if (!p->settings.append || !p->has_used_branch)
+        return error_set(builder->err, ERR_CONFLICT, NULL,
+                         "the job changed nothing that git would commit");
+    p->commit = xstrdup(p->base);
+    return 0;
+}
+
 static int write_commit(const struct commit_builder *builder)
 {
     struct publish_context *p = builder->p;
@@ -312,8 +323,7 @@ static int write_commit(const struct commit_builder *builder)
     if (git_index_write_tree_to(&id, builder->index, builder->repository) < 0)
         return libgit2_error(builder->err, "write the commit");
     if (git_oid_equal(&id, git_commit_tree_id(builder->parent)))
-        return error_set(builder->err, ERR_CONFLICT, NULL,
-                         "the job changed nothing that git would commit");
+        return make_no_commit(builder);
     char *message = xformat("%s\n\n%s", p->subject, p->trailers);
     bool written = git_tree_lookup(&tree, builder->repository, &id) == 0 &&
                    git_signature_new(&signature, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/visible.h"
 #include "config/secret_cache.h"
+#include "overlay/workflows.h"
 #include "store/job/checks.h"
 
 /* GitHub limits a description to 65,536 characters. */
@@ -89,6 +90,11 @@ static void add_check_result(struct buf *out, const struct publish_context *p)
     if (p->uncommitted_files.count || p->deleted_files.count)
         buf_printf(out, "**The files of commit %s were not checked.** The check ran on other files",
                    p->commit);
+    else if (*p->folder)
+        buf_printf(out,
+                   "Its check passed. It ran on commit %s, together with the job's other "
+                   "repositories",
+                   p->commit);
     else if (*p->prefix)
         buf_printf(out,
                    "Its check passed. It ran on the project's folder alone, as commit %s has it",
@@ -154,13 +160,26 @@ static void add_origin(struct buf *out, const struct publish_context *p)
     buf_release(&names[1]);
 }
 
+/* With "append", an earlier round may have changed them. */
+static void add_workflows(struct buf *out, const struct publish_context *p)
+{
+    struct list paths = {0};
+    workflows_list_changed(&p->whole, p->prefix, &p->request->store->blobs, &paths);
+    add_paths(out, "**It changes CI workflows.** A person asked for this push:", &paths);
+    list_release(&paths);
+}
+
 char *pr_description_make(const struct publish_context *p)
 {
     struct buf body = {0};
+    /* The answer of a later round is only about that round's commit. */
+    const char *first_answer = p->settings.append ? p->state.published_answer : NULL;
     add_origin(&body, p);
+    requester_add_sentence(&body, p->job->requested_by);
+    closes_add_sentence(&body, p);
     add_check(&body, p);
-    add_paths(&body, "**It changes CI workflows.** A person asked for this push:", &p->workflows);
-    add_prose(&body, "The model's answer", p->state.answer ? p->state.answer : "",
+    add_workflows(&body, p);
+    add_prose(&body, "The model's answer", or_default(first_answer, or_empty(p->state.answer)),
               MAX_ANSWER_BYTES);
     add_prose(&body, "Task", or_empty(p->state.spec.task), MAX_TASK_BYTES);
     return buf_detach(&body);

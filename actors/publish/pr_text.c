@@ -10,6 +10,8 @@
 
 #define MAX_TITLE 72
 #define MAX_GIVEN_TITLE 200
+/* A shorter line, such as "Done.", says nothing about a commit. */
+#define MIN_SUBJECT 12
 
 /* Redact before truncating, because half of a secret would no longer be recognized. */
 static char *redacted_copy(const char *text)
@@ -19,26 +21,70 @@ static char *redacted_copy(const char *text)
     return copy;
 }
 
+/* Returns the first line that is not blank, or "". */
+static char *first_line(const char *given, size_t max_bytes)
+{
+    char *text = redacted_copy(given);
+    char *line = text + strspn(text, " \t\r\n");
+    struct buf first = {0}, shown = {0};
+    line[strcspn(line, "\r\n")] = '\0';
+    text_one_line(&first, line, max_bytes);
+    visible_add(&shown, buf_text(&first), first.size);
+    buf_release(&first);
+    free(text);
+    return buf_detach(&shown);
+}
+
 static char *make_title(const struct publish_context *p)
 {
     const char *given = p->settings.title;
-    char *text = redacted_copy(given ? given : or_empty(p->state.spec.task));
-    char *line = text + strspn(text, " \t\r\n");
-    struct buf first = {0}, shown = {0}, title = {0};
-    line[strcspn(line, "\r\n")] = '\0';
-    text_one_line(&first, *line ? line : "Changes", given ? MAX_GIVEN_TITLE : MAX_TITLE);
-    visible_add(&shown, first.data, first.size);
+    char *line = given ? first_line(given, MAX_GIVEN_TITLE)
+                       : first_line(or_empty(p->state.spec.task), MAX_TITLE);
+    struct buf title = {0};
     /* A hook's title contains text from its payload, so only a title that a person typed is left
      * unescaped. */
     if (json_get(p->request->overrides, "title") ||
-        streq(buf_text(&shown), json_string(p->state.published, "title", NULL)))
-        buf_puts(&title, buf_text(&shown));
+        streq(line, json_string(p->state.published, "title", NULL)))
+        buf_puts(&title, *line ? line : "Changes");
     else
-        escape_markdown_text(&title, buf_text(&shown));
-    buf_release(&first);
-    buf_release(&shown);
-    free(text);
+        escape_markdown_text(&title, *line ? line : "Changes");
+    free(line);
     return buf_detach(&title);
+}
+
+static const char *last_message(const struct conversation *conversation)
+{
+    for (size_t i = conversation->count; i-- > 1;)
+        if (streq(json_string(conversation->entries[i], "from", NULL), "person"))
+            return json_string(conversation->entries[i], "text", "");
+    return "";
+}
+
+/* A commit that is added to earlier ones is named after the model's answer, or else after what the
+ * model was asked. */
+static char *make_subject(const struct publish_context *p)
+{
+    const char *sources[] = {or_empty(p->state.answer), last_message(&p->state.conversation)};
+    struct buf subject = {0};
+    if (!p->settings.append || !json_get(p->last, "commit"))
+        return xstrdup(p->title);
+    for (size_t i = 0; !subject.size && i < COUNT(sources); i++) {
+        char *line = first_line(sources[i] + strspn(sources[i], " \t\r\n#"), MAX_TITLE);
+        if (strlen(line) >= MIN_SUBJECT)
+            escape_markdown_text(&subject, line);
+        free(line);
+    }
+    if (!subject.size)
+        buf_printf(&subject, "Follow up: %s", p->title);
+    return buf_detach(&subject);
+}
+
+static char *make_trailers(const struct publish_job *job)
+{
+    struct buf trailers = {0};
+    requester_add_trailer(&trailers, job->requested_by);
+    buf_printf(&trailers, JOB_TRAILER ": %s\n", job->marker);
+    return buf_detach(&trailers);
 }
 
 /* If a character has to be replaced, a hash is appended so that two job ids cannot get the same
@@ -70,13 +116,18 @@ static int check_branch_name(const char *name, struct error *err)
     return 0;
 }
 
+char *pr_text_branch(const struct publish_job *job)
+{
+    const char *given = job->settings.branch;
+    return given ? xstrdup(given) : branch_of_key(job->request->key);
+}
+
 int pr_text_make(struct publish_context *p, struct error *err)
 {
-    const char *branch = p->settings.branch, *target = p->settings.base;
+    const char *target = p->settings.base;
     p->title = make_title(p);
-    p->subject = xstrdup(p->title);
-    p->trailers = xformat(JOB_TRAILER ": %s\n", p->job_marker);
-    p->branch = branch ? xstrdup(branch) : branch_of_key(p->request->key);
+    p->subject = make_subject(p);
+    p->trailers = make_trailers(p->job);
     if (target && check_branch_name(target, err) < 0)
         return -1;
     return check_branch_name(p->branch, err);

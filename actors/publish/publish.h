@@ -22,8 +22,10 @@ struct publication {
     const struct config *config;
     char *key;
     char *by;         /* the user who asks, or NULL for the operator */
-    cJSON *overrides; /* "branch", "base", "title" and "draft" from the user, or NULL */
-    cJSON *event;     /* out: the data of a "publish" event */
+    cJSON *overrides; /* "branch", "base", "title", "draft" and "append" from the user, or NULL */
+    /* The results. */
+    cJSON *event;   /* the data of a "publish" event, or NULL; a failure may have one too */
+    bool must_move; /* it failed because a branch has commits that the job can take in */
 };
 
 /* The next two are blocking work functions. ERR_UNAVAILABLE is worth a retry, and ERR_CONFLICT is a
@@ -34,4 +36,12 @@ int publish_work(void *publication, const atomic_bool *cancelled, struct error *
 /* For a job that has already ended. It locks the job while it works, and records the event
  * itself. */
 int publish_ended(void *publication, const atomic_bool *cancelled, struct error *err);
+/* Blocks. For a job with "append". Returns NULL, or an object with the overlay's history as
+ * "rounds", and with "tips". That has a member for each folder whose base is not its branch's tip:
+ *   "url", "prefix"  the remote, and the project's folder in it
+ *   "branch"  absent if it has been deleted
+ *   "ref"     the branch, or else the pull request's base
+ *   "fork"    the last commit that `ref` shares with the pull request's base */
+cJSON *publish_find_tips(struct publication *request, const atomic_bool *cancelled,
+                         struct error *err);
 void publication_release(void *publication);

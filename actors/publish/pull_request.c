@@ -3,6 +3,7 @@
 #include "base/log.h"
 
 #define CHECKSUM_MARKER "\n<!-- reins "
+#define LINKS_HEADING "The same job changed other repositories too:\n"
 
 /* Finds the branch's open pull request, or else one that was closed with this same commit. Sets
  * *found to NULL if there is neither. */
@@ -31,11 +32,17 @@ static char *with_checksum(const char *title, const char *target, const char *te
     return xformat("%.*s" CHECKSUM_MARKER "%.16s -->", (int)size, text, hash_hex(&hash).text);
 }
 
-static bool is_unedited(const cJSON *pull)
+static const char *find_checksum(const char *body)
 {
-    const char *body = json_string(pull, "body", ""), *marker = NULL;
+    const char *marker = NULL;
     for (const char *at = body; (at = strstr(at, CHECKSUM_MARKER)); at++)
         marker = at;
+    return marker;
+}
+
+static bool is_unedited(const cJSON *pull)
+{
+    const char *body = json_string(pull, "body", ""), *marker = find_checksum(body);
     if (!marker)
         return false;
     char *expected = with_checksum(json_string(pull, "title", ""), json_string(pull, "base", ""),
@@ -72,10 +79,48 @@ static int create_pull_request(const struct publish_context *p,
     return *pull ? 0 : -1;
 }
 
+const char *pull_request_url(const struct publish_context *p)
+{
+    return or_default(p->pr_url, json_string(p->last, "url", NULL));
+}
+
+/* Returns the paragraph that begins the description, or "". */
+static char *make_links(const struct publish_context *p)
+{
+    struct buf links = {0};
+    for (size_t i = 0; i < p->job->count; i++) {
+        const struct publish_context *other = p->job->repos[i];
+        if (other == p)
+            continue;
+        buf_puts(&links, links.size ? "" : LINKS_HEADING);
+        buf_printf(&links, "- `%s`: %s\n", other->forge.repo,
+                   or_default(pull_request_url(other), "no pull request yet"));
+    }
+    buf_puts(&links, links.size ? "\n" : "");
+    return buf_detach(&links);
+}
+
+/* To the caller, these are refusals to publish, and not its own lack of rights or of a job. */
+static int as_refusal(int result, struct error *err)
+{
+    if (result < 0 && (err->kind == ERR_DENIED || err->kind == ERR_NOT_FOUND))
+        err->kind = ERR_CONFLICT;
+    return result;
+}
+
+/* The URL goes into other descriptions, so it must be one word. */
+static bool is_plain_url(const char *url)
+{
+    return (starts_with(url, "https://") || starts_with(url, "http://")) &&
+           !strpbrk(url, " \t\r\n<>`");
+}
+
 int pull_request_open(struct publish_context *p, struct error *err)
 {
     cJSON *pull = NULL;
-    char *body = with_checksum(p->title, p->target, p->body, strlen(p->body));
+    p->links = make_links(p);
+    char *text = xformat("%s%s", p->links, p->body);
+    char *body = with_checksum(p->title, p->target, text, strlen(text));
     struct forge_pull_fields fields = {.title = p->title,
                                        .body = body,
                                        .head = p->branch,
@@ -86,15 +131,48 @@ int pull_request_open(struct publish_context *p, struct error *err)
         result = update_pull_request(p, &fields, pull, err);
     else if (result == 0)
         result = create_pull_request(p, &fields, &pull, err);
-    /* To the caller, these are refusals to publish, and not its own lack of rights or of a job. */
-    if (result < 0 && (err->kind == ERR_DENIED || err->kind == ERR_NOT_FOUND))
-        err->kind = ERR_CONFLICT;
     const char *url = json_string(pull, "url", "");
-    if (result == 0 && !starts_with(url, "https://") && !starts_with(url, "http://"))
+    if (result == 0 && !is_plain_url(url))
         result = error_set(err, ERR_CONFLICT, "Check the host's \"api\".",
                            "%s's response has no pull request URL", p->forge.kind->title);
-    p->pr_url = xstrdup(url);
+    p->pr_url = result == 0 ? xstrdup(url) : NULL;
+    p->pr_number = json_count(pull, "number", 0);
     cJSON_Delete(pull);
     free(body);
+    free(text);
+    return as_refusal(result, err);
+}
+
+static int replace_links(const struct publish_context *p, const cJSON *pull, const char *links,
+                         struct error *err)
+{
+    const char *old = json_string(pull, "body", ""), *end = find_checksum(old);
+    const char *gap = starts_with(old, LINKS_HEADING) ? strstr(old, "\n\n") : NULL;
+    const char *rest = gap ? gap + 2 : old;
+    if (!end || rest > end || starts_with(old, links))
+        return 0;
+    struct forge_pull_fields fields = {.title = json_string(pull, "title", ""),
+                                       .head = p->branch,
+                                       .base = json_string(pull, "base", "")};
+    char *text = xformat("%s%.*s", links, (int)(end - rest), rest);
+    char *body = with_checksum(fields.title, fields.base, text, strlen(text));
+    fields.body = body;
+    int result = update_pull_request(p, &fields, pull, err);
+    free(body);
+    free(text);
     return result;
+}
+
+int pull_request_link(const struct publish_context *p, struct error *err)
+{
+    int64_t number = p->pr_url ? p->pr_number : json_count(p->last, "number", 0);
+    char *links = make_links(p);
+    int result = 0;
+    if (number && !streq(links, p->links)) {
+        cJSON *pull = p->forge.kind->get_pull(&p->forge, number, err);
+        result = pull ? replace_links(p, pull, links, err) : -1;
+        cJSON_Delete(pull);
+    }
+    free(links);
+    return as_refusal(result, err);
 }

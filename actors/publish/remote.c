@@ -47,6 +47,13 @@ int remote_find(struct publish_context *p, struct error *err)
     int result = forge_open(&p->forge, p->request->config, p->url, p->request->store->folder,
                             p->cancelled, err);
     forge_add_git_credentials(&p->forge, p->url, &p->env);
+    char *cache = path_join(p->request->store->folder, "clones");
+    p->clone = repository_folder(cache, p->url);
+    free(cache);
+    p->git = (struct git){.folder = p->clone,
+                          .env = &p->env,
+                          .personal = p->state.spec.personal,
+                          .cancelled = p->cancelled};
     /* A stalled transfer must time out, because it keeps the clone locked and new jobs need
      * that. */
     list_add_all(&p->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120", NULL);

@@ -11,7 +11,12 @@ static void print_line(FILE *file, const char *label, const char *text)
 
 static void print_url(const cJSON *result)
 {
-    print_line(stdout, "", json_string(result, "pr_url", ""));
+    const cJSON *pull, *pulls = json_get(result, "pull_requests");
+    if (!pulls)
+        print_line(stdout, "", json_string(result, "pr_url", ""));
+    cJSON_ArrayForEach(pull, pulls)
+        if (json_get(pull, "url"))
+            print_line(stdout, "", json_string(pull, "url", ""));
 }
 
 static int publish(struct client_job *job, struct error *err)
@@ -23,6 +28,8 @@ static int publish(struct client_job *job, struct error *err)
     flag_to_param(arguments, "--title", params);
     if (flag_text(arguments, "--draft"))
         json_set_bool(params, "draft", true);
+    if (flag_text(arguments, "--append"))
+        json_set_bool(params, "append", true);
     if (client_job_call(job, OP_PUBLISH, params, err) < 0)
         return -1;
     cJSON_ArrayForEach(warning, json_get(job->state, "warnings"))
@@ -43,6 +50,7 @@ static const struct flag flags[] = {
     {"--base", "NAME", "the branch to merge into (default: the job's --ref, or the default one)"},
     {"--title", "TEXT", "the title (default: the task's first line)"},
     {"--draft", NULL, "open it as a draft"},
+    {"--append", NULL, "from now on, add commits to the branch and take in others' pushes"},
     {0}};
 
 const struct command pr_command = {

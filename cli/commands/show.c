@@ -1,6 +1,7 @@
 #include "base/visible.h"
 #include "cli/client/job.h"
 #include "cli/ui/approval_prompt.h"
+#include "cli/ui/pull_requests.h"
 #include "cli/ui/transcript.h"
 #include "store/job/checks.h"
 
@@ -30,6 +31,15 @@ static void add_list(struct buf *out, const char *label, const cJSON *items)
         add_field(out, item == items->child ? label : "", line.data);
         buf_release(&line);
     }
+}
+
+static void add_pull_requests(struct buf *out, const cJSON *job)
+{
+    struct list lines = {0};
+    pull_requests_list(job, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        add_field(out, i ? "" : "pr", lines.items[i]);
+    list_release(&lines);
 }
 
 static void add_repos(struct buf *out, const cJSON *repos)
@@ -65,7 +75,7 @@ static void print_job(const cJSON *job)
     add_field(&out, "project", json_string(job, "project", NULL));
     add_field(&out, "commit", json_string(job, "base_commit", NULL));
     add_repos(&out, json_get(job, "repos"));
-    add_field(&out, "pr", json_string(job, "pr_url", NULL));
+    add_pull_requests(&out, job);
     add_field(&out, "model", json_string(job, "model", NULL));
     add_field(&out, "usage", tally.data);
     add_field(&out, "check", checks_outcome(job));

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/ui/approval_prompt.h"
+#include "cli/ui/pull_requests.h"
 #include "cli/ui/transcript.h"
 
 #define FILES_SHOWN 40
@@ -63,12 +64,11 @@ static void add_next(struct buf *out, const struct arguments *arguments,
         buf_puts(out, "To see why:   ");
         job_report_add_command(out, arguments, "logs", job->name);
     }
-    const char *url = json_string(job->result, "pr_url", NULL);
-    if (url) {
-        buf_puts(out, "Pull request: ");
-        text_one_line(out, url, 2000);
-        buf_putc(out, '\n');
-    }
+    struct list pulls = {0};
+    pull_requests_list(job->result, &pulls);
+    for (size_t i = 0; i < pulls.count; i++)
+        buf_printf(out, "Pull request: %s\n", pulls.items[i]);
+    list_release(&pulls);
     if (!applied && !job->unwritten && cJSON_GetArraySize(job->stats))
         add_review(out, arguments, job->name, project);
 }

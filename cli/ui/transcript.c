@@ -80,7 +80,9 @@ static void put_names(const struct transcript *t, struct buf *out, const char *l
 static void put_base(const struct transcript *t, struct buf *out, const cJSON *base)
 {
     const cJSON *warning;
-    if (t->style.is_chat && json_get(base, "moved_to"))
+    if (json_get(base, "on_branch") && json_get(base, "moved_to"))
+        style_line(&t->style, out, ANSI_DIM, "The job continues on its branch's tip.", "");
+    else if (t->style.is_chat && json_get(base, "moved_to"))
         style_line(&t->style, out, ANSI_DIM, "The agent has your folder as it is now.", "");
     put_names(t, out, "Visible in the box, and safe from its writes: ", json_get(base, "shown"));
     put_names(t, out,

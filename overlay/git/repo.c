@@ -133,8 +133,11 @@ int repo_open_project(struct repo *repo, const struct fetch_rules *rules, struct
     repo->path = xstrdup(or_empty(source->folder));
     /* A path that is not a folder may still be a bundle, or a repository's name without ".git". git
      * can fetch from both. */
-    if (!is_folder(source->url))
-        return open_clone(repo, rules, source->url, ref, err);
+    if (!is_folder(source->url)) {
+        int result = open_clone(repo, rules, source->url, ref, err);
+        string_set(&repo->prefix, or_empty(source->subfolder));
+        return result;
+    }
     if (open_local(repo, rules, source->url, false, err) < 0) {
         if (err->kind == ERR_FAILED)
             error_fill(err, ERR_USAGE, "Name a git repository, or use -C without --ref.",

@@ -28,6 +28,7 @@ struct repository_source {
     /* The folder of the workspace that it goes in, or NULL if it is the whole project. In a folder,
      * it gets its remote in the sandbox. */
     const char *folder;
+    const char *subfolder; /* of a remote repository, as "a/b/", if only that is the project */
     bool personal;     /* the caller's own credentials may be used, and any host may be reached */
     bool is_fresh;     /* fetch and resolve again, even if this process already has */
     const char *cache; /* the folder of the cached clones */

@@ -11,6 +11,7 @@
 #include "overlay/patch.h"
 #include "store/job/delivery_notes.h"
 #include "store/job/earlier_work.h"
+#include "store/job/published.h"
 #include "store/job/result_cache.h"
 #include "store/job/summary.h"
 #include "store/job/trajectory.h"
@@ -59,24 +60,40 @@ static void add_base_as_round(struct list *rounds, const struct job_state *state
     free(numbered);
 }
 
+static struct overlay overlay_of_changes(const struct job_state *state, struct tree *changes)
+{
+    struct view view = published_whole_view(state, changes);
+    struct overlay overlay = overlay_of_view(&view, NULL);
+    view_release(&view);
+    return overlay;
+}
+
 /* The overlay lists a digest of each earlier round, so that `apply` can tell what is new. A round
  * that changed nothing is not listed. After a rebase the list starts with the new base, since
- * otherwise changes that repeat the first round on an earlier base would be mistaken for it. */
-static struct overlay overlay_of_job(const struct job_state *state)
+ * otherwise changes that repeat the first round on an earlier base would be mistaken for it. A move
+ * to the job's branch continues the list. */
+struct overlay export_make_overlay(const struct job_state *state)
 {
-    struct overlay overlay = overlay_of_view(&state->view, NULL);
+    struct overlay overlay = overlay_of_changes(state, state->view.changes);
+    struct list *rounds = &overlay.rounds;
     struct hash_text last = {""};
     overlay.prefix = xstrdup(json_string(state->base, "prefix", NULL));
-    if (json_get(state->base, "moved_to"))
-        add_base_as_round(&overlay.rounds, state);
+    json_strings(json_get(json_get(state->base, "on_branch"), "rounds"), rounds);
+    if (rounds->count) {
+        snprintf(last.text, sizeof last.text, "%s", rounds->items[--rounds->count]);
+        free(rounds->items[rounds->count]);
+        rounds->items[rounds->count] = NULL;
+    } else if (json_get(state->base, "moved_to")) {
+        add_base_as_round(rounds, state);
+    }
     for (size_t i = 0; i <= state->round_count; i++) {
         struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
         if (i && changes == state->rounds[i - 1])
             continue;
-        struct overlay round = overlay_of_view(&(struct view){state->view.base, changes}, NULL);
+        struct overlay round = overlay_of_changes(state, changes);
         struct hash_text digest = overlay_digest(&round);
         if (*last.text && !streq(last.text, digest.text))
-            list_add(&overlay.rounds, last.text);
+            list_add(rounds, last.text);
         if (*last.text || round.after)
             last = digest;
         overlay_release(&round);
@@ -181,7 +198,7 @@ static int write_overlay(struct export *export, const struct job_state *state, c
                          struct error *err)
 {
     struct blobs *blobs = &export->store->blobs;
-    struct overlay overlay = overlay_of_job(state);
+    struct overlay overlay = export_make_overlay(state);
     export->stats = cJSON_CreateArray();
     int result = 0;
     if (wants(export, ZIP))

@@ -1,6 +1,8 @@
 /* Writes a job's output files from its log alone: overlay.zip, changes.patch, the saved patches,
  * trajectory.json and, last of all, result.json. */
 #pragma once
+#include "overlay/overlay.h"
+#include "store/job/state.h"
 #include <stdatomic.h>
 
 #include "store/store.h"
@@ -31,3 +33,5 @@ bool export_is_saved_name(const char *name);
 /* Removes an earlier result.json and the saved patches that it names, so that they are not mistaken
  * for part of a newer result. */
 void export_remove_old(const char *folder);
+/* Returns the job's changes as overlay.zip has them, but without notes. */
+struct overlay export_make_overlay(const struct job_state *state);

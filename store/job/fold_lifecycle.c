@@ -1,5 +1,6 @@
 /* The events that start, end, resume or fork a job, or pass it to another agent. */
 #include "store/job/fold.h"
+#include "store/job/published.h"
 #include "store/job/settings.h"
 #include "store/job/spec.h"
 #include "store/job/trial.h"
@@ -83,8 +84,8 @@ bool fold_publish(struct job_state *state, cJSON *data)
     drop_warnings(state, NOT_PUBLISHED);
     cJSON_ArrayForEach(warning, json_get(data, "warnings"))
         state_add_warning(state, warning->valuestring);
-    cJSON_Delete(state->published);
-    state->published = data;
+    published_fold(state, data);
+    replace_json(&state->published, data);
     return true;
 }
 
@@ -146,8 +147,9 @@ bool fold_fork(struct job_state *state, cJSON *data)
     trial_keep_only_vm(&state->spec);
     drop_warnings(state, SCAN_FAILED);
     saved_work_begin_round(&state->saved_work);
-    cJSON_Delete(state->published);
-    state->published = NULL;
+    replace_json(&state->published, NULL);
+    tree_set(&state->published_changes, NULL);
+    string_set(&state->published_answer, NULL);
     replace_json(&state->spec.publish, NULL);
     replace_json(&state->spec.requested_by, NULL);
     map_release(&state->subagents, NULL);

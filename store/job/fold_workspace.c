@@ -37,9 +37,7 @@ static void note_sandbox_warnings(struct job_state *state, const cJSON *warnings
     }
 }
 
-/* Drops everything that was relative to the old base. A "changes" event follows, with the changes
- * that still apply. */
-static void move_to_new_base(struct job_state *state, const cJSON *place)
+static void move_to_new_project(struct job_state *state, const cJSON *place)
 {
     struct earlier_base old = {.commit = xstrdup(json_string(state->base, "commit", NULL)),
                                .changes = tree_retain(state->view.changes),
@@ -49,7 +47,18 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
     spec_move_to(&state->spec, place);
     if (job_spec_user_folder(&state->spec))
         list_add_once(&state->roots, job_spec_user_folder(&state->spec));
+}
+
+/* Drops everything that was relative to the old base. A "changes" event follows, with the changes
+ * that still apply. On its branch's tip, a job has the same project, and its overlay still has all
+ * of its work. */
+static void move_to_new_base(struct job_state *state, const cJSON *place)
+{
+    if (!json_bool(place, "branch", false))
+        move_to_new_project(state, place);
+    state->check_passed = false;
     tree_set(&state->view.changes, NULL);
+    tree_set(&state->published_changes, NULL);
     tree_set(&state->stale_reads, NULL);
     tree_set(&state->before_new_rules, NULL);
     list_release(&state->left_out);

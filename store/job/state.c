@@ -45,6 +45,8 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
+    tree_drop(state->published_changes);
+    free(state->published_answer);
     cJSON_Delete(state->grade);
     cJSON_Delete(state->verdict);
     rubric_clear(&state->rubric);

@@ -145,7 +145,9 @@ struct job_state {
     enum { CHECK_NOT_RUN, CHECK_PASSING, CHECK_NOT_PASSING } check_status;
     struct list check_commands; /* of the last check */
     struct rubric_state rubric;
-    cJSON *published; /* the last "publish" event */
+    cJSON *published;               /* the last "publish" event */
+    struct tree *published_changes; /* the changes to this base that have been pushed */
+    char *published_answer;         /* the one that describes the pull request */
 
     /* Limits count from the `_before` values, set when a person last gave the job more work. */
     size_t turns, turns_before;

@@ -12,6 +12,7 @@
 #include "overlay/workflows.h"
 #include "store/batches.h"
 #include "store/job/checks.h"
+#include "store/job/published.h"
 #include "store/job/settings.h"
 #include "store/job/trial.h"
 
@@ -153,8 +154,12 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set_string(result, "model", state->model_name);
     json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
     json_set_number(result, "attempt", (double)MAX(state->spec.attempt, 1));
-    json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
+    json_set_string(result, "base_commit",
+                    published_fork(state, "", json_string(state->base, "commit", NULL)));
     json_set_string(result, "pr_url", json_string(state->published, "url", NULL));
+    const cJSON *pulls = json_get(state->published, "pull_requests");
+    if (pulls)
+        json_set(result, "pull_requests", cJSON_Duplicate(pulls, true));
     trial_add_reward(result, state);
     cJSON *question = result_question(state);
     if (question)
@@ -356,9 +361,12 @@ static void add_workspace_paths(struct list *paths, const struct list *more)
 static cJSON *describe_repos(const struct job_state *state)
 {
     cJSON *repos = cJSON_Duplicate(json_get(state->base, "repos"), true), *repo;
-    cJSON_ArrayForEach(repo, repos)
+    cJSON_ArrayForEach(repo, repos) {
         if (repository_is_local(json_string(repo, "url", "")))
             cJSON_DeleteItemFromObjectCaseSensitive(repo, "url");
+        if (published_move_of(state, repo->string))
+            json_set_string(repo, "commit", published_fork(state, repo->string, NULL));
+    }
     return repos;
 }
 
@@ -382,11 +390,13 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
         list_add(&saved, tree_at(state->saved, i)->path);
     add_workspace_paths(&left_out, &state->left_out);
     add_workspace_paths(&left_out, &state->refused);
-    for (size_t i = 0; i < tree_count(state->view.changes); i++) {
-        const char *path = tree_at(state->view.changes, i)->path;
+    struct view whole = published_whole_view(state, state->view.changes);
+    for (size_t i = 0; i < tree_count(whole.changes); i++) {
+        const char *path = tree_at(whole.changes, i)->path;
         if (!mnt_has(path))
             result_add_name(overlay_reserves(path) ? &left_out : &changed, path);
     }
+    view_release(&whole);
     list_sort(&left_out);
     json_set_string(result, "answer", state->answer);
     json_set(result, "check", checks_result(state));

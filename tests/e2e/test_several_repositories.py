@@ -79,7 +79,7 @@ def test_one_overlay_one_check_and_apply(reins, transport, host):
     reins.run(bash(f"{change}; git -C app commit -qam Change"))
     changed = ["app/a", "app/out.tmp", "libs/core/c", "libs/core/out.log"]
     assert reins.result["changed"] == changed and reins.result["check"]["passed"]
-    assert "several repositories" in reins("pr", "job", code=2).err
+    assert "for the folder app" in reins("pr", "job", code=2).err  # its host is no forge
     top = clone_both(reins, host)
     before = files_of(top)
     assert 'no folder "app"' in reins("apply", "job", "-C", top / "app", code=2).err

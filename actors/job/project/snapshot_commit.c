@@ -79,7 +79,7 @@ static int snapshot_source(const struct base_work *work, struct repository_sourc
     struct lookup lookup = {work->config, work->store->folder, request->cancelled};
     source.url = full_url(work, source.url, source.folder);
     source.personal = work->spec.personal;
-    source.is_fresh = work->spec.owner;
+    source.is_fresh = work->spec.owner || work->is_fresh;
     source.cache = cache;
     source.find_access = find_access;
     source.context = &lookup;
@@ -91,7 +91,8 @@ static int snapshot_source(const struct base_work *work, struct repository_sourc
 int snapshot_commit(struct base_work *work, const struct snapshot_request *request,
                     struct error *err)
 {
-    struct repository_source source = {.url = or_empty(work->spec.repo), .ref = work->spec.ref};
+    struct repository_source source = {
+        .url = or_empty(work->spec.repo), .ref = work->spec.ref, .subfolder = work->subfolder};
     return snapshot_source(work, source, request, &work->snapshot, err);
 }
 
@@ -99,8 +100,9 @@ int snapshot_commit_in_folder(const struct base_work *work, const cJSON *entry,
                               const struct snapshot_request *request, struct snapshot *snapshot,
                               struct error *err)
 {
-    struct repository_source source = {.url = json_string(entry, "repo", ""),
-                                       .ref = json_string(entry, "ref", NULL),
-                                       .folder = entry->string};
+    struct repository_source source = {
+        .url = json_string(entry, "repo", ""),
+        .ref = json_string(entry, "at", json_string(entry, "ref", NULL)),
+        .folder = entry->string};
     return snapshot_source(work, source, request, snapshot, err);
 }

@@ -20,7 +20,9 @@ struct base_work {
     /* If set, the view's base has the files that a VM has in this folder, and they become the job's
      * base. */
     char *workdir;
-    bool is_for_model; /* also collect what the system prompt needs */
+    const char *subfolder; /* as in a repository_source; not owned */
+    bool is_fresh;         /* likewise */
+    bool is_for_model;     /* also collect what the system prompt needs */
     /* The results. */
     struct list shown; /* the toolchains and dependency folders that the VM gets */
     char *scope;       /* the name under which the project's memories are kept */

@@ -71,7 +71,9 @@ static void do_without(struct merging *m, cJSON *described, const struct error *
 static int add_part(struct merging *m, const cJSON *entry, struct snapshot *part, cJSON *described,
                     struct error *err)
 {
-    const cJSON *top = part->repositories->child;
+    cJSON *top = part->repositories->child;
+    if (json_get(entry, "as_branch"))
+        json_set_string(top, "branch", json_string(entry, "as_branch", ""));
     if (json_get(top, "origin"))
         copy_text(json_get(top, "origin"), entry, "variable");
     if (merge(m, part, err) < 0)
