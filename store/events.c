@@ -27,9 +27,10 @@ int store_claim(struct store *store, const char *key, bool create, struct positi
     if (create)
         database_run(
             writing,
-            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, owner, shared) VALUES ($1, "
-            "$2, $3, 0, 0, 0,"
-            " (SELECT owner FROM jobs WHERE key = $4), (SELECT shared FROM jobs WHERE key = $4))"
+            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, owner, shared, steerable)"
+            " VALUES ($1, $2, $3, 0, 0, 0,"
+            " (SELECT owner FROM jobs WHERE key = $4), (SELECT shared FROM jobs WHERE key = $4),"
+            " coalesce((SELECT steerable FROM jobs WHERE key = $4), 0))"
             " ON CONFLICT DO NOTHING",
             VALUES(TEXT(key), TEXT(job_id_of(key)), REAL(clock_wall()), TEXT(root)), NULL, NULL);
     free(root);
@@ -159,15 +160,14 @@ static void write_append(struct store *store, struct connection *writing, struct
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
     append->refused =
         !advance_running_job(store, writing, append) &&
-        !database_expect(writing,
-                         "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due "
-                         "= CASE WHEN $2 "
-                         "<> " SQL_JOB_RUNNING " AND status = $2 THEN due END"
-                         " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
-                         VALUES(INTEGER(last), TEXT(job_status_name(append->status)),
-                                TEXT(append->summary), TEXT(append->key),
-                                INTEGER(append->after.epoch), INTEGER(seq),
-                                TEXT(append->approvers)));
+        !database_expect(
+            writing,
+            "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7,"
+            " needs = $8, due = CASE WHEN $2 <> " SQL_JOB_RUNNING " AND status = $2 THEN due END"
+            " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
+            VALUES(INTEGER(last), TEXT(job_status_name(append->status)), TEXT(append->summary),
+                   TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq),
+                   TEXT(append->approvers), TEXT(append->needs)));
     if (!append->refused)
         write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)

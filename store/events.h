@@ -44,6 +44,7 @@ struct append {
     enum job_status status;
     char *summary;
     char *approvers; /* the group that may see the job while a call awaits its approval, or NULL */
+    const char *needs;  /* static text from approval_needs, or NULL */
     int64_t inbox_done; /* inbox messages up to this id are handled, and are deleted */
     bool refused; /* output: another process has claimed the job, or the log has other events */
 };

@@ -30,6 +30,7 @@ enum inbox_type {
 /* For SQL text. */
 #define SQL_INBOX_SEND "'send'"
 #define SQL_INBOX_SEND_IMAGES "'images'"
+#define SQL_INBOX_ANSWER "'answer'"
 #define SQL_INBOX_CANCEL "'cancel'"
 
 const char *inbox_type_name(enum inbox_type type);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "store/audit.h"
+#include "store/inbox_type.h"
 
 /* A job that is waiting for a slot is queued, whatever its log says. $2 is the current time. */
 #define STATUS                                                                                     \
@@ -11,10 +12,20 @@
     " ELSE status END"
 #define UPDATED                                                                                    \
     "COALESCE((SELECT time FROM events WHERE job = jobs.key AND events.seq = jobs.seq), created)"
+/* Without a server, a job stays parked after its answer, until it is resumed. */
+#define NEEDS_PERSON                                                                               \
+    "(needs IS NOT NULL AND " STATUS " = " SQL_JOB_PARKED " AND NOT EXISTS (SELECT 1 FROM mail"    \
+    " WHERE mail.job = jobs.key AND mail.type = " SQL_INBOX_ANSWER "))"
+/* Admins may answer for any owner, but nobody is waiting for them. */
+#define NEEDS_USER                                                                                 \
+    "(" NEEDS_PERSON " AND (CAST($1 AS TEXT) IS NULL OR " USER_ANSWERS_AS(USER_OWNS_JOB) "))"
+#define AS_FLAG(condition) "CASE WHEN " condition " THEN 1 ELSE 0 END"
 #define SELECT_JOBS                                                                                \
     "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
     " THEN 1 ELSE 0 END, CASE WHEN holder IS NULL THEN 0 ELSE 1 END, " UPDATED                     \
-    " FROM jobs WHERE seq > 0 AND "
+    ", steerable, " AS_FLAG(USER_STEERS_JOB) ", CASE WHEN " NEEDS_PERSON                           \
+                                             " THEN needs END, " AS_FLAG(                          \
+                                                 NEEDS_USER) " FROM jobs WHERE seq > 0 AND "
 #define NEWEST " ORDER BY created DESC, key DESC LIMIT $9"
 #define FILTERED                                                                                   \
     " AND " IS_NO_SUBAGENT                                                                         \
@@ -68,6 +79,14 @@ static void read_job(void *jobs, const struct value *row)
     json_set_bool(job, "controlled", row[7].integer);
     if (row[8].integer && !job_status_is_active(job_status_parse(row[6].bytes)))
         json_set_bool(job, "in_terminal", true);
+    if (row[10].integer)
+        json_set_bool(job, "steerable", true);
+    if (row[11].integer)
+        json_set_bool(job, "steered", true);
+    if (row[12].bytes)
+        json_set_string(job, "needs", row[12].bytes);
+    if (row[13].integer)
+        json_set_bool(job, "needs_you", true);
     cJSON_AddItemToArray(jobs, job);
 }
 
@@ -79,7 +98,7 @@ static int select_jobs(struct store *store, const char *sql, const struct value 
     return database_end(reading);
 }
 
-static int check_access(const cJSON *found, const char *user, const char *id, bool to_control,
+static int check_access(const cJSON *found, const char *user, const char *id, enum job_right right,
                         struct error *err)
 {
     const cJSON *first = found->child;
@@ -88,9 +107,14 @@ static int check_access(const cJSON *found, const char *user, const char *id, bo
     if (first->next && !streq(json_string(first, "owner", NULL), user))
         return error_set(err, ERR_CONFLICT, "Name its owner too.",
                          "several people have a job \"%.200s\"", id);
-    if (to_control && !json_bool(first, "controlled", false))
+    if (right == RIGHT_READ || json_bool(first, "controlled", false))
+        return 0;
+    if (!json_get(first, "steered"))
         return error_set(err, ERR_DENIED, "Fork it to continue in a job of your own.",
                          "the job \"%.200s\" is shared with you only to read", id);
+    if (right == RIGHT_CONTROL)
+        return error_set(err, ERR_DENIED, "Ask its owner, or fork it.",
+                         "you may steer the job \"%.200s\", but only its owner can do this", id);
     return 0;
 }
 
@@ -102,7 +126,7 @@ static cJSON *take_first_job(cJSON *found, int result)
 }
 
 cJSON *access_find_job(struct store *store, const char *user, const char *id, const char *owner,
-                       bool to_control, struct error *err)
+                       enum job_right right, struct error *err)
 {
     cJSON *found = cJSON_CreateArray();
     int result = select_jobs(
@@ -111,7 +135,7 @@ cJSON *access_find_job(struct store *store, const char *user, const char *id, co
                                   " ORDER BY CASE WHEN owner = $1 THEN 0 ELSE 1 END LIMIT 2",
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(id), TEXT(owner)), found, err);
     if (result == 0)
-        result = check_access(found, user, id, to_control, err);
+        result = check_access(found, user, id, right, err);
     return take_first_job(found, result);
 }
 
@@ -121,7 +145,7 @@ cJSON *access_get_job(struct store *store, const char *user, const char *key, st
     int result = select_jobs(store, SELECT_JOBS USER_SEES_JOB " AND key = $3",
                              VALUES(TEXT(user), REAL(clock_wall()), TEXT(key)), found, err);
     if (result == 0)
-        result = check_access(found, user, key, false, err);
+        result = check_access(found, user, key, RIGHT_READ, err);
     return take_first_job(found, result);
 }
 
@@ -131,7 +155,7 @@ int access_list_jobs(struct store *store, const char *user, const struct job_fil
     static const char scan[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
     const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner,
                                          filter->id_prefix},
-               *sql = scan;
+               *sql = filter->needs_user ? SELECT_JOBS NEEDS_USER FILTERED NEWEST : scan;
     const struct value *values =
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
@@ -145,11 +169,25 @@ int access_list_jobs(struct store *store, const char *user, const struct job_fil
     return database_end(reading);
 }
 
+static void read_total(void *total, const struct value *row)
+{
+    *(int64_t *)total = row[0].integer;
+}
+
+int access_count_needing(struct store *store, const char *user, int64_t *count, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT count(*) FROM jobs WHERE " NEEDS_USER " AND " IS_NO_SUBAGENT,
+                 VALUES(TEXT(user), REAL(clock_wall())), read_total, count);
+    return database_end(reading);
+}
+
 int access_check_answer(struct store *store, const char *user, const char *key, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    int64_t found = database_run(reading, "SELECT 1 FROM jobs WHERE key = $2 AND " USER_ANSWERS_JOB,
-                                 VALUES(TEXT(user), TEXT(key)), NULL, NULL);
+    int64_t found = database_run(
+        reading, "SELECT 1 FROM jobs WHERE key = $2 AND " USER_ANSWERS_AS(USER_CONTROLS_JOB),
+        VALUES(TEXT(user), TEXT(key)), NULL, NULL);
     if (database_end(reading) < 0)
         return -1;
     if (found)
@@ -173,16 +211,21 @@ int access_check_group(struct store *store, const char *user, const char *group,
 }
 
 int access_share_job(struct store *store, const char *user, const char *key, const char *group,
-                     struct error *err)
+                     bool is_steerable, struct error *err)
 {
     if (group && access_check_group(store, user, group, err) < 0)
         return -1;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (database_run(writing,
-                     "UPDATE jobs SET shared = $2 WHERE (key = $3 OR (key > $3 || '~' AND key < $3 "
-                     "|| '~~')) AND " USER_CONTROLS_JOB,
-                     VALUES(TEXT(user), TEXT(group), TEXT(key)), NULL, NULL))
-        audit_write(store, writing, key, user, "share", audit_data("group", group, NULL));
+                     "UPDATE jobs SET shared = $2, steerable = $4 WHERE (key = $3 OR"
+                     " (key > $3 || '~' AND key < $3 || '~~')) AND " USER_CONTROLS_JOB,
+                     VALUES(TEXT(user), TEXT(group), TEXT(key), INTEGER(is_steerable)), NULL,
+                     NULL)) {
+        cJSON *data = audit_data("group", group, NULL);
+        if (is_steerable)
+            json_set_bool(data, "steer", true);
+        audit_write(store, writing, key, user, "share", data);
+    }
     return database_end(writing);
 }
 

@@ -48,6 +48,7 @@ static char *make_body(const struct append *append, const struct event *event, c
         json_set(job, fields[i], cJSON_Duplicate(json_get(summary, fields[i]), true));
     if (json_get(summary, "pull_requests"))
         json_set(job, "pull_requests", cJSON_Duplicate(json_get(summary, "pull_requests"), true));
+    json_set_string(job, "needs", append->needs);
     char *text = json_text(body);
     cJSON_Delete(summary);
     cJSON_Delete(body);

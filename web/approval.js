@@ -4,6 +4,7 @@ import {button} from "./controls.js";
 import {h} from "./dom.js";
 import {drafts, withDraft} from "./drafts.js";
 import {parseExactly} from "./format.js";
+import {mayAct, maySteer} from "./job_actions.js";
 import {planParts, questionParts} from "./question.js";
 import {toast} from "./states.js";
 
@@ -18,8 +19,8 @@ function shownArguments(approval) {
 
 /** @param {Me} me @param {Job} job @param {Approval} approval */
 function mayAnswer(me, job, approval) {
-  return approval.approvers ? me.groups.includes(approval.approvers)
-                            : me.admin || me.user === job.owner;
+  if (approval.approvers) return me.groups.includes(approval.approvers);
+  return approval.kind ? maySteer(me, job) : mayAct(me, job);
 }
 
 /** @param {Me} me @param {Job} job @param {Approval} approval @param {() => void} answered */

@@ -119,8 +119,12 @@ export function tab(label, href, current, count) {
     !!count && h("span", "count", whole(count)));
 }
 
-/** @param {string} status */
-export function badge(status) {
+/** @param {{status: string, needs?: string, needs_you?: boolean}} job */
+export function badge({status, needs, needs_you}) {
+  if (needs) {
+    const label = needs_you ? "needs you" : "waiting";
+    return h("span", {class: "badge", "data-status": label, title: `Needs: ${needs}`}, label);
+  }
   return h("span", {class: "badge", "data-status": status}, status.replace("_", " "));
 }
 

@@ -18,6 +18,11 @@ export function mayAct(me, job) {
   return me.admin || me.user === job.owner;
 }
 
+/** @param {Me} me @param {Job} job */
+export function maySteer(me, job) {
+  return mayAct(me, job) || Boolean(job.steerable && me.groups.includes(job.shared ?? ""));
+}
+
 /** @param {Job} job @param {number} turn */
 export function askToFork(job, turn) {
   const text = h("textarea", {name: "text", rows: 4, required: true});
@@ -32,14 +37,20 @@ export function askToFork(job, turn) {
 function askToShare(me, job, changed) {
   const groups = new Set(job.shared ? [job.shared, ...me.groups] : me.groups);
   const group = select("group", [["", "Nobody"], ...groups], job.shared);
+  const right = select("right", [["read", "Read it"], ["steer", "Read and steer it"]],
+    job.steerable ? "steer" : "read");
   const work = async () => {
-    await jobPost(job, "share", {group: group.value || null});
+    const steer = Boolean(group.value) && right.value === "steer";
+    await jobPost(job, "share", {group: group.value || null, steer});
     toast(group.value ? `Shared with ${group.value}.` : "No longer shared.");
     changed();
   };
   ask({title: "Share this job", verb: "Save", work},
     field(
       "With", group, groups.size ? "Members can read and download it." : "You are in no group."),
+    field("Members may", right,
+      "Steering is sending messages, answering questions, cancelling and resuming. " +
+        "The job still runs with its owner's rights and budget."),
     field("Link", h("input", {readonly: true, value: new URL(jobLink(job), location.href).href})));
 }
 
@@ -97,19 +108,22 @@ export function jobActions(me, current, changed) {
     DOWNLOADS.map((name) => button(name,
                     async () => saveAs(`${job.id}-${name}`,
                       await (await jobRequest(job, "GET", `/${name}`)).blob()))));
-  if (!mayAct(me, job)) return [...pullRequestLinks(job), downloads];
   const parked = job.status === "parked";
-  return [
-    ...pullRequestLinks(job),
-    job.status === "done" && Boolean(job.changed?.length) &&
-      button(job.pr_url ? "Update the pull request" : "Open a pull request",
-        () => askToPublish(current(), changed)),
-    parked &&
+  const steering = maySteer(me, job) ? [
+    parked && !job.needs &&
       button(
         "Resume", action("resume", "The job is being resumed."), job.approval ? "" : "primary"),
     (isActive(job) || parked) &&
       button(
         "Cancel", action("cancel", "The job is being cancelled. Its changes are kept."), "danger"),
+  ] : [];
+  if (!mayAct(me, job)) return [...pullRequestLinks(job), ...steering, downloads];
+  return [
+    ...pullRequestLinks(job),
+    job.status === "done" && Boolean(job.changed?.length) &&
+      button(job.pr_url ? "Update the pull request" : "Open a pull request",
+        () => askToPublish(current(), changed)),
+    ...steering,
     button("Share", () => askToShare(me, current(), changed)),
     downloads,
     !isActive(job) && button("Delete", () => askToDelete(job)),

@@ -9,13 +9,19 @@ import {batched, poll} from "./waiting.js";
 
 const PAGE_SIZE = 30;
 const MAX_RESULTS = 50;
+const NEEDS = {
+  approval: "needs an approval",
+  question: "has a question",
+  plan: "has a plan"
+};
+const NEEDS_YOU = "needs_you";
 const STATUSES =
   ["queued", "running", "done", "failed", "check_failed", "limit", "cancelled", "parked"];
 
 /** @param {JobBrief} job @param {Child} below @param {Child} [figures] */
 function row(job, below, figures) {
   return h("li", "",
-    h("a", {class: "job-row", href: jobLink(job), "data-row": true}, badge(job.status),
+    h("a", {class: "job-row", href: jobLink(job), "data-row": true}, badge(job),
       h("div", "what", h("div", "task", oneLine(taskOf(job))), below),
       h("div", "figures", when(job.created), figures)));
 }
@@ -23,7 +29,8 @@ function row(job, below, figures) {
 /** @param {JobRow} job */
 function listed(job) {
   const shared = job.shared && `shared with ${job.shared}`;
-  return row(job, facts(h("code", "", job.id), job.project, job.owner, shared),
+  return row(job,
+    facts(h("code", "", job.id), job.project, job.owner, shared, job.needs && NEEDS[job.needs]),
     facts(plural(job.turns ?? 0, "turn"), job.usage?.usd != null && dollars(job.usage.usd)));
 }
 
@@ -62,8 +69,13 @@ async function found(q, signal) {
  * @param {AbortSignal} signal
  */
 async function page(filters, cursor, signal) {
-  /** @type {{jobs: JobRow[], next: string | null}} */
-  const {jobs, next} = await get("jobs", {query: {...filters, cursor, limit: PAGE_SIZE}, signal});
+  const needed = filters.status === NEEDS_YOU && {status: null, needs_you: true};
+  const query = {...filters, ...needed, cursor, limit: PAGE_SIZE};
+  /** @type {{jobs: JobRow[], next: string | null, needs_you: number}} */
+  const {jobs, next, needs_you: count} = await get("jobs", {query, signal});
+  dispatchEvent(new CustomEvent("needscounted", {detail: count}));
+  if (!jobs.length && needed)
+    return [empty("No job needs you", h("a", {href: link("jobs")}, "Show all jobs"))];
   if (!jobs.length && (cursor || Object.values(filters).some(Boolean))) {
     return [empty("No job matches", h("a", {href: link("jobs")}, "Show all jobs"))];
   }
@@ -72,6 +84,10 @@ async function page(filters, cursor, signal) {
       h("a", {class: "button primary", href: link("new")}, "Start a job"))];
   }
   return [
+    count > 0 && !needed &&
+      h("p", "notice",
+        h("a", {href: link("jobs", {status: NEEDS_YOU})},
+          `${plural(count, "job")} ${count === 1 ? "needs" : "need"} you`)),
     h("ul", "card rows", jobs.map(listed)),
     h("nav", {class: "row end", "aria-label": "Pages"},
       cursor && h("a", {class: "button", href: link("jobs", filters)}, "Newest"),
@@ -90,7 +106,8 @@ function pickers({query, me}) {
     return control;
   };
   return [
-    picker("status", "Any status", STATUSES.map((status) => [status, status.replace("_", " ")])),
+    picker("status", "Any status",
+      [NEEDS_YOU, ...STATUSES].map((status) => [status, status.replace("_", " ")])),
     picker("project", "Any project", me.projects.map((name) => [name, name])),
     picker("owner", "Anyone's", [[me.user, "Mine"]]),
   ];

@@ -8,7 +8,7 @@ import {composer} from "./composer.js";
 import {badge, facts, tab, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
 import {compact, dollars, duration, oneLine, plural, taskOf} from "./format.js";
-import {askToFork, jobActions, mayAct, publishFailures} from "./job_actions.js";
+import {askToFork, jobActions, mayAct, maySteer, publishFailures} from "./job_actions.js";
 import {isActive, JobFeed} from "./job_feed.js";
 import {jobLink, link, remember} from "./router.js";
 import {empty, load, messageOf} from "./states.js";
@@ -29,8 +29,9 @@ function checkFact({check, status}) {
 function jobFacts(job) {
   const {usage} = job;
   return facts(h("code", "", job.id), job.project, job.owner,
-    job.shared && `shared with ${job.shared}`, job.model, job.mode === "plan" && "plan mode",
-    when(job.created), plural(job.turns ?? 0, "turn"), job.seconds >= 1 && duration(job.seconds),
+    job.shared && `shared with ${job.shared}${job.steerable ? " for steering" : ""}`, job.model,
+    job.mode === "plan" && "plan mode", when(job.created), plural(job.turns ?? 0, "turn"),
+    job.seconds >= 1 && duration(job.seconds),
     usage?.input > 0 && `${compact(usage.input)} tokens in, ${compact(usage.output)} out`,
     usage?.usd != null && dollars(usage.usd), checkFact(job));
 }
@@ -45,19 +46,21 @@ class JobView {
   /** Shows what the job needs from a person, such as an approval. It is visible on every tab. */
   attention = h("div", {class: "attention", "aria-live": "polite"});
   changesScroll = 0;
+  hasAnswered = false;
 
   /** @param {Page} page @param {Job} job */
   constructor(page, job) {
     this.page = page;
     this.job = job;
     const acts = mayAct(page.me, job), changed = () => this.feed.pollSoon();
+    const steers = maySteer(page.me, job);
     const review = new Review(page.me, job, page.signal);
     const tabs = acts ? ["changes", "terminal"] : ["changes"];
     this.tab = tabs.find((name) => name === page.query.get("tab")) ?? "transcript";
     this.transcript = new Transcript((turn) => askToFork(job, turn), page.signal);
-    this.changes = changesView(job, review, acts, page.signal);
+    this.changes = changesView(job, review, steers, page.signal);
     this.terminal = acts ? new TerminalView(job, changed, page.signal) : null;
-    this.reviewBar = acts ? reviewBar(job, review, changed) : null;
+    this.reviewBar = steers ? reviewBar(job, review, changed) : null;
     this.feed = new JobFeed(job, {
       event: (event) => this.onEvent(event),
       live: (name, piece) => this.transcript.stream(name, piece),
@@ -67,12 +70,26 @@ class JobView {
         !connected &&
           h("p", "notice warn", h("span", "spinner"),
             "The server cannot be reached. Trying again…")),
-      gone: (error) => fill(page.root,
-        empty("This job is no longer here", messageOf(error),
-          h("a", {href: link("jobs")}, "Go to the jobs"))),
+      gone: (error) => this.showGone(error),
     },
       page.signal);
-    this.composer = acts ? composer(job, changed, page.signal) : null;
+    this.composer = steers ? composer(job, changed, page.signal) : null;
+  }
+
+  /**
+   * An approver can read a job only while it waits, so for them this is the normal end.
+   * @param {unknown} error
+   */
+  showGone(error) {
+    const {me, root} = this.page;
+    const wasOnlyAsked = !mayAct(me, this.job) && !me.groups.includes(this.job.shared ?? "");
+    const back = h("a", {href: link("jobs")}, "Go to the jobs");
+    dispatchEvent(new Event("needschanged"));
+    const title = this.hasAnswered ? "Your answer is recorded" : "This job no longer waits for you";
+    const why = `The job is ${this.job.owner}'s. Approvers can read it only while it waits.`;
+    fill(root,
+      wasOnlyAsked ? empty(title, why, back)
+                   : empty("This job is no longer here", messageOf(error), back));
   }
 
   draw() {
@@ -112,14 +129,15 @@ class JobView {
   /** @param {Job} job */
   update(job) {
     if (this.page.signal.aborted) return;
+    if (job.needs_you !== this.job.needs_you) dispatchEvent(new Event("needschanged"));
     this.job = job;
-    setTitle(`${job.status.replace("_", " ")}: ${oneLine(taskOf(job), 60)}`);
+    setTitle(`${badge(job).textContent}: ${oneLine(taskOf(job), 60)}`);
     const task = oneLine(taskOf(job));
     if (this.heading.textContent !== task) this.heading.textContent = task;
-    refill(this.status, badge(job.status));
+    refill(this.status, badge(job));
     refill(this.about, jobFacts(job), ...publishFailures(job));
     // Drawing the same buttons again would close their menu.
-    const state = `${job.status} ${job.shared} ${job.pr_url} ${
+    const state = `${job.status} ${job.needs} ${job.shared} ${job.pr_url} ${
       job.pull_requests?.map((pull) => pull.url)} ${!job.changed?.length}`;
     if (this.actions.dataset.state !== state) {
       this.actions.dataset.state = state;
@@ -138,8 +156,12 @@ class JobView {
   showApproval(approval) {
     if (this.attention.dataset.call === (approval?.id ?? "")) return;
     this.attention.dataset.call = approval?.id ?? "";
-    fill(this.attention,
-      approval && approvalPanel(this.page.me, this.job, approval, () => this.feed.pollSoon()));
+    const answered = () => {
+      this.hasAnswered = true;
+      this.feed.pollSoon();
+    };
+    if (approval) this.hasAnswered = false;
+    fill(this.attention, approval && approvalPanel(this.page.me, this.job, approval, answered));
   }
 
   /** @param {string} label @param {number} [count] */

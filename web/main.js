@@ -39,20 +39,30 @@ function noPage({root}) {
 /** @param {AbortSignal} signal */
 function navigation(signal) {
   const nav = h("nav", {class: "tabs", "aria-label": "Sections"});
-  let waiting = 0;
+  /** @type {Record<string, number>} what waits for the user in each section */
+  const counts = {};
   const draw = () => refill(nav, SECTIONS.map((label) => {
     const name = label.toLowerCase();
-    return tab(
-      label, link(name), name === currentRoute().section, name === "proposals" ? waiting : 0);
+    return tab(label, link(name), name === currentRoute().section, counts[name] ?? 0);
   }));
-  const count = async () => {
-    waiting = (await get("proposals", {signal})).proposals.length;
+  /** @param {string} section @param {number} count */
+  const show = (section, count) => {
+    if (count === (counts[section] ?? 0)) return;
+    counts[section] = count;
     draw();
   };
+  const countProposals = async () =>
+    show("proposals", (await get("proposals", {signal})).proposals.length);
+  const countJobs = async () =>
+    show("jobs", (await get("jobs", {query: {needs_you: true, limit: 1}, signal})).needs_you);
   addEventListener("hashchange", draw, {signal});
-  addEventListener("proposalschanged", () => count().catch(() => {}), {signal});
-  poll(60000, signal, count);
-  count().catch(() => {});
+  addEventListener("proposalschanged", () => countProposals().catch(() => {}), {signal});
+  addEventListener("needschanged", () => countJobs().catch(() => {}), {signal});
+  addEventListener(
+    "needscounted", (event) => show("jobs", /** @type {CustomEvent} */ (event).detail), {signal});
+  poll(60000, signal, countProposals);
+  poll(15000, signal, countJobs);
+  for (const count of [countProposals, countJobs]) count().catch(() => {});
   draw();
   return nav;
 }

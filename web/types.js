@@ -6,13 +6,14 @@
  *   budget: {usd: number | null, spent: number}}} Me
  * @typedef {{input: number, cached: number, output: number, usd: number | null}} Usage
  * @typedef {{id: string, owner: string | null}} JobName
- * @typedef {JobName & {status: string, task: string, created: number}} JobBrief
+ * @typedef {JobName & {status: string, task: string, created: number,
+ *   needs?: "approval" | "question" | "plan", needs_you?: boolean}} JobBrief
  * @typedef {JobBrief & {shared: string | null, reason: string | null, turns: number, usage: Usage,
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
  *   warnings?: string[], approval?: Approval, pr_url?: string | null, workflows?: string[],
  *   pull_requests?: {folder: string, repo?: string, url?: string | null, error?: string}[],
- *   mode?: string, attached?: string,
+ *   mode?: string, attached?: string, steerable?: boolean,
  *   check?: {commands: string[], passed: boolean} | null}} Job
  * @typedef {{id: string, tool: string, arguments: string, reason: string | null,
  *   approvers: string | null, kind?: "question" | "plan" | "client_tool"}} Approval
@@ -35,8 +36,8 @@
  *     settings?: {attached?: string}},
  *   base: {warnings?: string[], withheld?: string[]},
  *   reply: {parts: Part[], usage?: Usage}, result: CallResult & {call: string},
- *   changes: {changes?: unknown[]}, steer: {text: string, images?: MessageImage[]},
- *   message: {from: string, text: string, images?: MessageImage[], plan_mode?: boolean,
+ *   changes: {changes?: unknown[]}, steer: {text: string, by?: string, images?: MessageImage[]},
+ *   message: {from: string, by?: string, text: string, images?: MessageImage[], plan_mode?: boolean,
  *     rubric?: Rubric},
  *   evaluation: {ongoing?: boolean},
  *   verdict: {result: string, explanation: string, iteration: number, job?: string},

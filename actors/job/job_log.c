@@ -4,6 +4,7 @@
 #include "actors/log_writer/log_writer.h"
 #include "base/clock.h"
 #include "config/secret_cache.h"
+#include "store/job/approval.h"
 #include "store/job/summary.h"
 
 /* Only fields with prose are redacted, since paths and hashes must stay as they are. */
@@ -113,6 +114,7 @@ void job_log_commit(struct job *job)
     append->status = job->state.status;
     append->summary = json_text(summary);
     append->approvers = xstrdup(json_string(json_get(summary, "approval"), "approvers", NULL));
+    append->needs = approval_needs(summary);
     append->inbox_done = MAX(append->inbox_done, job->state.inbox_done);
     log->position.seq += (int64_t)append->count;
     log->is_committing = true;

@@ -89,24 +89,34 @@ void publish_step_on_done(void *self, struct message *reply)
     job_advance(job);
 }
 
+/* Notes in the event which call the job waits on. Returns true unless it has parked on that call
+ * before. */
+static bool note_question(const struct job *job, cJSON *end)
+{
+    cJSON *question = result_question(&job->state);
+    const char *id = json_string(question, "id", NULL);
+    bool is_new = id && !streq(id, job->state.parked_on);
+    if (id)
+        json_set_string(end, "asks", id);
+    cJSON_Delete(question);
+    return is_new;
+}
+
 /* Returns the name by which a webhook's "on" knows this end, or NULL if no webhook is called. A job
  * that is parked by an outage resumes and parks again and again, so that is not reported. */
-static const char *occasion_of(const struct job *job)
+static const char *occasion_of(const struct job *job, cJSON *end)
 {
     enum job_status status = finish_status(&job->finish);
-    if (is_subagent(job))
+    if (is_subagent(job) || !job->agent.webhooks)
         return NULL;
     if (status != JOB_PARKED)
         return job_status_name(status);
-    cJSON *question = result_question(&job->state);
-    const char *occasion = question ? "waiting" : NULL;
-    cJSON_Delete(question);
-    return occasion;
+    return note_question(job, end) ? "waiting" : NULL;
 }
 
 void publish_step_name_webhooks(struct job *job, cJSON *end)
 {
-    const char *occasion = occasion_of(job);
+    const char *occasion = occasion_of(job, end);
     const cJSON *name;
     struct list names = {0};
     if (!occasion)

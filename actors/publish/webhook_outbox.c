@@ -4,9 +4,11 @@
 #include <poll.h>
 
 #include "actors/forge/webhook_signature.h"
+#include "actors/publish/webhook_slack.h"
 #include "actors/runtime/http_blocking.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/plain_http.h"
 #include "config/secret_cache.h"
 #include "store/webhooks.h"
 
@@ -22,22 +24,60 @@ static void release_outbox(void *body)
     struct webhook_outbox *outbox = body;
     cJSON_Delete(outbox->webhook);
     free(outbox->name);
+    cJSON_Delete(outbox->config.root);
 }
 
 const struct topic webhook_outbox_topic = {"webhook's calls", release_outbox};
 
-struct webhook_outbox *webhook_outbox_new(struct store *store, const cJSON *webhook,
-                                          bool awaits_retries)
+struct webhook_outbox *webhook_outbox_new(struct store *store, const struct config *config,
+                                          const cJSON *webhook, bool awaits_retries)
 {
     struct webhook_outbox *outbox = NEW(struct webhook_outbox);
-    *outbox = (struct webhook_outbox){store, cJSON_Duplicate(webhook, true),
-                                      xstrdup(webhook->string), awaits_retries};
+    *outbox = (struct webhook_outbox){.store = store,
+                                      .webhook = cJSON_Duplicate(webhook, true),
+                                      .name = xstrdup(webhook->string),
+                                      .config.root = cJSON_CreateObject(),
+                                      .awaits_retries = awaits_retries};
+    json_set(outbox->config.root, "server",
+             cJSON_Duplicate(json_get(config->root, "server"), true));
     return outbox;
+}
+
+static int send_call(struct http_exchange *exchange, struct error *err)
+{
+    if (http_exchange_run(exchange, err) < 0)
+        return -1;
+    return exchange->status / 100 == 2
+               ? 0
+               : error_set(err, ERR_UNAVAILABLE, NULL, "status %ld", exchange->status);
+}
+
+/* The URL is the only credential, so no error has it. */
+static int post_to_slack(const struct webhook_outbox *outbox, const struct outbox_call *call,
+                         struct http_exchange *exchange, struct error *err)
+{
+    char *url = secrets_read(json_get(outbox->webhook, "slack"), exchange->cancelled, err);
+    if (!url)
+        return -1;
+    char *message = webhook_slack_message(call->body, &outbox->config);
+    bool is_safe =
+        starts_with(url, "https://") || (starts_with(url, "http://") && !plain_http_is_remote(url));
+    exchange->url = url;
+    exchange->body = message;
+    int result = is_safe ? send_call(exchange, err)
+                         : error_set(err, ERR_USAGE, "Give it the URL of an incoming webhook.",
+                                     "its \"slack\" does not begin with https://");
+    exchange->url = exchange->body = NULL;
+    free(message);
+    free(url);
+    return result;
 }
 
 static int post(const struct webhook_outbox *outbox, const struct outbox_call *call,
                 struct http_exchange *exchange, struct error *err)
 {
+    if (json_get(outbox->webhook, "slack"))
+        return post_to_slack(outbox, call, exchange, err);
     char *secret = secrets_read(json_get(outbox->webhook, "secret"), exchange->cancelled, err);
     if (!secret)
         return -1;
@@ -46,11 +86,7 @@ static int post(const struct webhook_outbox *outbox, const struct outbox_call *c
     list_take(&exchange->headers, xformat("X-Reins-Delivery: %s", call->id));
     free(signature);
     free(secret);
-    if (http_exchange_run(exchange, err) < 0)
-        return -1;
-    return exchange->status / 100 == 2
-               ? 0
-               : error_set(err, ERR_UNAVAILABLE, NULL, "status %ld", exchange->status);
+    return send_call(exchange, err);
 }
 
 /* If the call fails and will be retried, *wait_s is set to the delay. */

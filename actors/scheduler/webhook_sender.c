@@ -23,7 +23,8 @@ static void on_poll(void *self, struct message *tick)
             continue;
         map_add(&sender->busy, webhook->string);
         actor_work(&sender->actor, LANE_SLOW, &webhook_outbox_topic,
-                   webhook_outbox_new(sender->config_snapshot->services.store, webhook, false),
+                   webhook_outbox_new(sender->config_snapshot->services.store,
+                                      &sender->config_snapshot->config, webhook, false),
                    webhook_outbox_work);
     }
     actor_timer(&sender->actor, &poll_timer, webhooks ? POLL_INTERVAL_S : -1);
@@ -112,6 +113,7 @@ void webhook_deliver_then_reply(struct actor *parent, const struct services *ser
     for (size_t i = 0; i < names->count; i++) {
         const cJSON *webhook = config_entry(services->config, "webhooks", names->items[i]);
         actor_work(&delivery->actor, LANE_SLOW, &webhook_outbox_topic,
-                   webhook_outbox_new(services->store, webhook, true), webhook_outbox_work);
+                   webhook_outbox_new(services->store, services->config, webhook, true),
+                   webhook_outbox_work);
     }
 }

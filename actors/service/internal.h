@@ -4,6 +4,7 @@
 #include "actors/service/service.h"
 #include "config/job_spec.h"
 #include "store/job/settings.h"
+#include "store/job_access.h"
 #include "store/memory/memory.h"
 
 #define OPERATION_FUNCTION(id, function, needs)                                                    \
@@ -23,7 +24,7 @@ int param_count(const struct service_call *call, const char *name, int64_t min, 
                 int64_t *value, struct error *err);
 int param_flag(const struct service_call *call, const char *name, bool *value, struct error *err);
 /* Returns the summary of the job that the caller means by `name`, or NULL. */
-cJSON *call_find_job(const struct service_call *call, const char *name, bool to_control,
+cJSON *call_find_job(const struct service_call *call, const char *name, enum job_right right,
                      struct error *err);
 /* ERR_DENIED unless the caller may use the agent and the project of a stored job. */
 int call_check_permissions(const struct service_call *call, const cJSON *job, struct error *err);

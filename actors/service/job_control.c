@@ -14,6 +14,30 @@
 
 #define MAX_COMPACT_TEXT (4 * KIB)
 
+static bool is_steerer(const struct service_call *call)
+{
+    return !json_bool(call->job, "controlled", false);
+}
+
+/* Steering does not open an agent or a project to someone who could not use it. The limit, the
+ * model, the files and the settings stay the owner's choice. */
+static int check_steerer(const struct service_call *call, struct error *err)
+{
+    static const char *const allowed[] = {"text", "images", "rubric", "id", "reason"};
+    const cJSON *param;
+    if (!is_steerer(call))
+        return 0;
+    cJSON_ArrayForEach(param, call->params) {
+        bool is_allowed = cJSON_IsNull(param);
+        for (size_t i = 0; i < COUNT(allowed); i++)
+            is_allowed |= streq(param->string, allowed[i]);
+        if (!is_allowed)
+            return error_set(err, ERR_DENIED, "Leave it out, or fork the job.",
+                             "only the job's owner may give \"%.100s\"", param->string);
+    }
+    return call_check_permissions(call, call->job, err);
+}
+
 /* A job acts with its owner's rights, so the owner must still have them. */
 static int check_owner(const struct service_call *call, struct error *err)
 {
@@ -152,10 +176,14 @@ static int post_message(struct service_call *call, const char *rebase, const cha
                         cJSON *images, struct error *err)
 {
     cJSON *rubric = json_get(call->params, "rubric");
-    if (!images && !rubric)
+    const char *user = call->caller.user;
+    bool is_from_other = user && !streq(user, json_string(call->job, "owner", NULL));
+    if (!images && !rubric && !is_from_other)
         return post(call, rebase, INBOX_SEND, text, err);
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "text", text);
+    if (is_from_other)
+        json_set_string(message, "by", user);
     if (images)
         cJSON_AddItemReferenceToObject(message, "images", images);
     if (rubric)
@@ -173,6 +201,7 @@ int op_send(struct service_call *call, struct error *err)
     char *rebase = NULL;
     cJSON *images = NULL;
     bool is_posted =
+        check_steerer(call, err) == 0 &&
         refuse_subagent(call, "Send the message to that job.", err) == 0 &&
         session_refuse_archived(call, err) == 0 && spec_check_text(text, "message", err) == 0 &&
         rubric_check(json_get(call->params, "rubric"), err) == 0 && check_owner(call, err) == 0 &&
@@ -201,7 +230,7 @@ static int check_compactable(const struct service_call *call, const char *text, 
 int op_compact(struct service_call *call, struct error *err)
 {
     const char *text = json_string(call->params, "text", "");
-    if (refuse_subagent(call, "Compact that job.", err) < 0 ||
+    if (check_steerer(call, err) < 0 || refuse_subagent(call, "Compact that job.", err) < 0 ||
         session_refuse_archived(call, err) < 0 || check_compactable(call, text, err) < 0 ||
         check_owner(call, err) < 0 || prepare_to_deliver(call, true, err) < 0 ||
         post(call, NULL, INBOX_COMPACT, text, err) < 0)
@@ -253,6 +282,8 @@ static int has_unread_work(const struct service_call *call, struct error *err)
 int op_resume(struct service_call *call, struct error *err)
 {
     enum job_status status = job_status_get(call->job);
+    if (check_steerer(call, err) < 0)
+        return -1;
     if (!job_status_is_final(status) && refuse_subagent(call, "Resume that job.", err) < 0)
         return -1;
     int will_run = job_status_is_final(status) ? has_unread_work(call, err) : 1;
@@ -277,6 +308,8 @@ static int answer_approval(struct service_call *call, bool approved, struct erro
                             .approved = approved};
     if (!call_is_operator(call) && access_check_answer(call->store, answer.by, key, err) < 0)
         return -1;
+    if (!json_get(json_get(call->job, "approval"), "approvers") && check_steerer(call, err) < 0)
+        return -1;
     /* The job is read first, because an approver may no longer see it once it has its answer. */
     if (op_get_job(call, err) < 0 || approval_answer(call->store, key, &answer, err) < 0)
         return -1;
@@ -286,6 +319,8 @@ static int answer_approval(struct service_call *call, bool approved, struct erro
         json_set_string(call->reply, "reason", NULL);
     }
     cJSON_DeleteItemFromObjectCaseSensitive(call->reply, "approval");
+    cJSON_DeleteItemFromObjectCaseSensitive(call->reply, "needs");
+    cJSON_DeleteItemFromObjectCaseSensitive(call->reply, "needs_you");
     return 0;
 }
 

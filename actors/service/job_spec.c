@@ -126,7 +126,7 @@ static int set_earlier_job(const struct service_call *call, const cJSON *params,
     if (cJSON_GetArraySize(json_get(params, "retry")))
         return error_set(err, ERR_USAGE, "Leave out \"retry\", and submit it under another id.",
                          "a job \"after\" another cannot start again");
-    cJSON *job = call_find_job(call, json_string(params, "after", ""), false, err);
+    cJSON *job = call_find_job(call, json_string(params, "after", ""), RIGHT_READ, err);
     if (!job)
         return -1;
     /* The caller needs the right to the earlier job's project, but to the new job's agent. */

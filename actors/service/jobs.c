@@ -20,6 +20,7 @@ static void present(const struct service_call *call, cJSON *job)
     if (call_is_operator(call) || !json_get(job, "owner"))
         result_correct_status(job, call->store, json_string(job, "key", ""));
     cJSON_DeleteItemFromObjectCaseSensitive(job, "controlled");
+    cJSON_DeleteItemFromObjectCaseSensitive(job, "steered");
     if (json_get(job, "defined"))
         json_set_string(job, "agent", json_string(json_get(job, "defined"), "name", NULL));
     cJSON_DeleteItemFromObjectCaseSensitive(job, "defined");
@@ -116,7 +117,10 @@ static int read_page(struct service_call *call, struct job_filter *filter, struc
     }
     cJSON_ArrayForEach(job, jobs)
         present(call, job);
-    return 0;
+    int64_t needing = 0;
+    int result = access_count_needing(call->store, call->caller.user, &needing, err);
+    json_set_number(call->reply, "needs_you", (double)needing);
+    return result;
 }
 
 int op_list_jobs(struct service_call *call, struct error *err)
@@ -128,6 +132,8 @@ int op_list_jobs(struct service_call *call, struct error *err)
                                 .max = DEFAULT_PAGE};
     struct buf cursor = {0};
     int result = param_count(call, "limit", 1, MAX_PAGE, &filter.max, err);
+    if (result == 0)
+        result = param_flag(call, "needs_you", &filter.needs_user, err);
     if (result == 0)
         result = read_cursor(param_text(call, "cursor"), &cursor, &filter, err);
     if (result == 0)
@@ -155,10 +161,26 @@ int op_remove_job(struct service_call *call, struct error *err)
     return 0;
 }
 
+/* A session may hold its owner's vaults, files and memory stores, which nobody else may use. */
+static int check_steerable(const struct service_call *call, const char *group, struct error *err)
+{
+    if (!group)
+        return error_set(err, ERR_USAGE, "Name a group.", "\"steer\" needs a \"group\"");
+    if (json_get(call->job, "defined"))
+        return error_set(err, ERR_CONFLICT, "Share it for reading.",
+                         "a session of the Managed Agents API acts with its owner's credentials, "
+                         "so others cannot steer it");
+    return 0;
+}
+
 int op_share(struct service_call *call, struct error *err)
 {
-    if (access_share_job(call->store, call->caller.user, service_job_key(call),
-                         param_text(call, "group"), err) < 0)
+    const char *group = param_text(call, "group");
+    bool steer = false;
+    if (param_flag(call, "steer", &steer, err) < 0 ||
+        (steer && check_steerable(call, group, err) < 0) ||
+        access_share_job(call->store, call->caller.user, service_job_key(call), group, steer, err) <
+            0)
         return -1;
     return op_get_job(call, err);
 }

@@ -10,9 +10,10 @@ enum operation_needs {
     NEEDS_CONFIG = 1 << 0,
     NEEDS_JOB = 1 << 1,     /* the call names a job that the caller may see */
     NEEDS_CONTROL = 1 << 2, /* the call names a job that the caller may change */
+    NEEDS_STEER = 1 << 3,   /* the same, or a job that is shared with the caller for steering */
     /* It is about a user's objects, so the operator cannot call it, and its route is in
      * actors/server/anthropic/routes.c. */
-    NEEDS_ACCOUNT = 1 << 3,
+    NEEDS_ACCOUNT = 1 << 4,
 };
 
 #define OPERATIONS(X)                                                                              \
@@ -31,12 +32,12 @@ enum operation_needs {
     X(OP_GET_TRAJECTORY, op_get_trajectory, NEEDS_JOB)                                             \
     X(OP_GET_OUTPUTS, op_get_outputs, NEEDS_JOB)                                                   \
     X(OP_GET_SAVED_PATCH, op_get_saved_patch, NEEDS_JOB)                                           \
-    X(OP_COMPACT, op_compact, NEEDS_CONTROL) /* {"text"?}: what the summary should keep */         \
-    X(OP_SEND, op_send, NEEDS_CONTROL)       /* {"text", "images"?, "model"?, ...} */              \
-    X(OP_REWIND, op_rewind, NEEDS_CONTROL)   /* {"before"?}; the reply also has "rewound" */       \
+    X(OP_COMPACT, op_compact, NEEDS_STEER) /* {"text"?}: what the summary should keep */           \
+    X(OP_SEND, op_send, NEEDS_STEER)       /* {"text", "images"?, "model"?, ...} */                \
+    X(OP_REWIND, op_rewind, NEEDS_CONTROL) /* {"before"?}; the reply also has "rewound" */         \
     X(OP_CHANGE_SETTINGS, op_change_settings, NEEDS_CONTROL)                                       \
-    X(OP_CANCEL, op_cancel, NEEDS_CONTROL)                                                         \
-    X(OP_RESUME, op_resume, NEEDS_CONTROL)                                                         \
+    X(OP_CANCEL, op_cancel, NEEDS_STEER)                                                           \
+    X(OP_RESUME, op_resume, NEEDS_STEER)                                                           \
     X(OP_APPROVE, op_approve, NEEDS_JOB)                                                           \
     X(OP_DENY, op_deny, NEEDS_JOB)                                                                 \
     X(OP_OPEN_TERMINAL, op_open_terminal, NEEDS_CONTROL)                                           \

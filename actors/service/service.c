@@ -40,7 +40,7 @@ const char *job_name_split(const char *name, char **owner)
     return slash + 1;
 }
 
-cJSON *call_find_job(const struct service_call *call, const char *name, bool to_control,
+cJSON *call_find_job(const struct service_call *call, const char *name, enum job_right right,
                      struct error *err)
 {
     if (call_is_operator(call)) {
@@ -51,9 +51,16 @@ cJSON *call_find_job(const struct service_call *call, const char *name, bool to_
     }
     char *owner;
     const char *id = job_name_split(name, &owner);
-    cJSON *job = access_find_job(call->store, call->caller.user, id, owner, to_control, err);
+    cJSON *job = access_find_job(call->store, call->caller.user, id, owner, right, err);
     free(owner);
     return job;
+}
+
+static enum job_right right_for(unsigned needs)
+{
+    if (needs & NEEDS_CONTROL)
+        return RIGHT_CONTROL;
+    return needs & NEEDS_STEER ? RIGHT_STEER : RIGHT_READ;
 }
 
 int service_authorize(struct service_call *call, struct error *err)
@@ -65,9 +72,9 @@ int service_authorize(struct service_call *call, struct error *err)
         return error_set(err, ERR_DENIED, NULL, "the request has no caller");
     if ((needs & NEEDS_ACCOUNT) && !call->caller.account)
         return error_set(err, ERR_DENIED, NULL, "only a server's user can do this");
-    if (call->job || !(needs & (NEEDS_JOB | NEEDS_CONTROL)))
+    if (call->job || !(needs & (NEEDS_JOB | NEEDS_STEER | NEEDS_CONTROL)))
         return 0;
-    call->job = call_find_job(call, call->job_name, needs & NEEDS_CONTROL, err);
+    call->job = call_find_job(call, call->job_name, right_for(needs), err);
     return call->job ? 0 : -1;
 }
 

@@ -12,39 +12,63 @@ static void add_row(struct table *table, const cJSON *job)
     snprintf(turns, sizeof turns, "%d", (int)json_count(job, "turns", 0));
     if (cost)
         snprintf(usd, sizeof usd, "%.2f", cost->valuedouble);
+    struct buf label = {0};
+    if (json_get(job, "needs"))
+        buf_printf(&label, "[needs %s: %s] ", json_get(job, "needs_you") ? "you" : "someone",
+                   json_string(job, "needs", ""));
     text_one_line(&task, json_string(job, "task", ""), 60);
     if (!task.size)
         buf_puts(&task, "(no message yet)");
+    buf_puts(&label, buf_text(&task));
     table_row(table, json_string(job, "key", ""), json_string(job, "status", ""),
-              table_time(json_number(job, "created", 0)).text, turns, usd, buf_text(&task), NULL);
+              table_time(json_number(job, "created", 0)).text, turns, usd, buf_text(&label), NULL);
+    buf_release(&label);
     buf_release(&task);
 }
 
-static void print_table(const cJSON *reply)
+static void print_table(const cJSON *reply, bool is_filtered)
 {
     struct table table = {0};
     const cJSON *job;
+    int64_t needing = json_count(reply, "needs_you", 0);
     table_row(&table, "ID", "STATUS", "STARTED", "TURNS", "USD", "TASK", NULL);
     cJSON_ArrayForEach(job, json_get(reply, "jobs"))
         add_row(&table, job);
-    table_print(&table, "There are no jobs yet.");
+    table_print(&table, is_filtered ? "No job needs you." : "There are no jobs yet.");
+    fflush(stdout);
+    if (needing && !is_filtered)
+        print_text(stderr, "%lld %s you: see `reins ls --needs-you`.\n", (long long)needing,
+                   needing == 1 ? "job needs" : "jobs need");
 }
 
-static bool keep(void *jobs, const cJSON *job)
+static bool keep(void *reply, const cJSON *job)
 {
-    cJSON_AddItemToArray(jobs, cJSON_Duplicate(job, true));
+    cJSON_AddItemToArray(json_get(reply, "jobs"), cJSON_Duplicate(job, true));
+    if (json_get(job, "needs_you"))
+        json_set_number(reply, "needs_you", json_number(reply, "needs_you", 0) + 1);
     return true;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    cJSON *reply = cJSON_CreateObject(), *jobs = json_set(reply, "jobs", cJSON_CreateArray());
+    bool is_filtered = flag_text(arguments, "--needs-you") != NULL;
+    cJSON *reply = cJSON_CreateObject(), *filter = cJSON_CreateObject();
+    json_set(reply, "jobs", cJSON_CreateArray());
     json_set(reply, "next", NULL);
-    if (client_list_jobs(arguments->client, NULL, keep, jobs, err) == 0)
-        return client_print(arguments->client, reply, print_table);
+    json_set_number(reply, "needs_you", 0);
+    if (is_filtered)
+        json_set_bool(filter, "needs_you", true);
+    int result = client_list_jobs(arguments->client, filter, keep, reply, err);
+    if (result == 0 && wants_json(arguments))
+        print_json(reply);
+    else if (result == 0)
+        print_table(reply, is_filtered);
     cJSON_Delete(reply);
-    return -1;
+    return result < 0 ? -1 : EXIT_DONE;
 }
 
-const struct command ls_command = {"ls", "",          "List the jobs, newest first", 0, 0, NULL,
+static const struct flag flags[] = {
+    {"--needs-you", NULL, "only the jobs that wait for your approval or your answer"}, {0}};
+
+const struct command ls_command = {"ls", "",          "List the jobs, newest first", 0, 0, flags,
                                    run,  USES_SERVICE};

@@ -69,8 +69,10 @@ static void print_job(const cJSON *job)
     add_field(&out, "id", json_string(job, "id", NULL));
     add_field(&out, "status", json_string(job, "status", NULL));
     add_field(&out, "reason", json_string(job, "reason", NULL));
+    add_field(&out, "needs", json_string(job, "needs", NULL));
     add_field(&out, "owner", json_string(job, "owner", NULL));
     add_field(&out, "shared", json_string(job, "shared", NULL));
+    add_field(&out, "steering", json_get(job, "steerable") ? "open to that group" : NULL);
     add_field(&out, "task", json_string(job, "task", NULL));
     add_field(&out, "project", json_string(job, "project", NULL));
     add_field(&out, "commit", json_string(job, "base_commit", NULL));
@@ -102,6 +104,10 @@ static int show(struct client_job *job, struct error *err)
         json_set_string(result, "owner", json_string(job->state, "owner", NULL));
         json_set_string(result, "shared", json_string(job->state, "shared", NULL));
     }
+    if (json_get(job->state, "steerable"))
+        json_set_bool(result, "steerable", true);
+    if (json_get(job->state, "needs"))
+        json_set_string(result, "needs", json_string(job->state, "needs", NULL));
     if (wants_json(job->client->arguments))
         print_json(result);
     else

@@ -136,6 +136,14 @@ static void put_verdict(const struct transcript *t, struct buf *out, const cJSON
     free(label);
 }
 
+static void put_message_from(const struct transcript *t, struct buf *out, const char *user,
+                             const char *text)
+{
+    char *line = xformat("%s: %s", user, text);
+    style_line(&t->style, out, ANSI_BOLD, "message from ", line);
+    free(line);
+}
+
 static void put_notice(const struct transcript *t, struct buf *out, enum event_type type,
                        const cJSON *data)
 {
@@ -147,6 +155,8 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
         style_line(&t->style, out, ANSI_YELLOW, "warning: ", text);
     else if (type == EVENT_MESSAGE && t->style.is_brief && strstr(text, "\ndiff --git "))
         style_line(&t->style, out, ANSI_BOLD, "told the model: ", buf_text(&first));
+    else if (type == EVENT_MESSAGE && json_get(data, "by"))
+        put_message_from(t, out, json_string(data, "by", ""), text);
     else if (type == EVENT_MESSAGE)
         style_line(&t->style, out, ANSI_BOLD,
                    streq(json_string(data, "from", ""), "person") ? "message: "

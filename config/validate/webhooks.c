@@ -76,6 +76,15 @@ int config_check_hook(const struct config *config, const cJSON *hook, struct err
 int config_check_webhook(const struct config *config, const cJSON *webhook, struct error *err)
 {
     (void)config;
+    const cJSON *slack = json_get(webhook, "slack");
+    if (slack && (json_get(webhook, "url") || json_get(webhook, "secret")))
+        return error_set(err, ERR_USAGE, "Remove \"url\" and \"secret\".",
+                         ".slack: it is the URL, and Slack checks no signature");
+    if (slack)
+        return rule_check_secret(slack, "slack", err);
+    if (!json_get(webhook, "url") || !json_get(webhook, "secret"))
+        return error_set(err, ERR_USAGE, "Give it both, or only \"slack\".",
+                         ": it needs \"url\" and \"secret\"");
     if (config_check_url(webhook, "url", err) < 0)
         return -1;
     return rule_check_secret(json_get(webhook, "secret"), "secret", err);

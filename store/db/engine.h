@@ -3,7 +3,7 @@
 #pragma once
 #include "store/db/database.h"
 
-#define MAX_COLUMNS 12
+#define MAX_COLUMNS 16
 
 struct engine {
     struct connection *(*begin)(void *database, enum access access, struct error *err);

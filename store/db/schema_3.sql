@@ -43,3 +43,13 @@ CREATE INDEX memory_versions_in_order ON memory_versions (space, version);
 
 -- The id of the key with which secrets are encrypted, once there is one; see store/sealed.h.
 CREATE TABLE encryption_key (name TEXT PRIMARY KEY, id TEXT NOT NULL);
+
+-- `needs` is what a parked job waits for from a person: approval, question or plan. With
+-- `steerable`, the group that the job is shared with may also steer it.
+ALTER TABLE jobs ADD COLUMN needs TEXT;
+ALTER TABLE jobs ADD COLUMN steerable INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_by_need ON jobs (needs) WHERE needs IS NOT NULL;
+UPDATE jobs SET needs = CASE WHEN summary LIKE '%"kind":"question"%' THEN 'question'
+        WHEN summary LIKE '%"kind":"plan"%' THEN 'plan' ELSE 'approval' END
+    WHERE status = 'parked' AND summary LIKE '%"approval":{%'
+        AND summary NOT LIKE '%"kind":"client_tool"%';

@@ -82,3 +82,15 @@ void approval_note_answer(cJSON *waiting, const cJSON *answer)
         json_set_string(entry, "needs", continues ? "result" : "nothing");
     }
 }
+
+const char *approval_needs(const cJSON *summary)
+{
+    static const char *const kinds[] = {"approval", "question", "plan"};
+    const cJSON *approval = json_get(summary, "approval");
+    if (!approval || job_status_get(summary) != JOB_PARKED)
+        return NULL;
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (streq(json_string(approval, "kind", "approval"), kinds[i]))
+            return kinds[i];
+    return NULL;
+}

@@ -21,3 +21,6 @@ int approval_answer(struct store *store, const char *key, const struct answer *a
 int approval_is_answered(struct store *store, const char *key, const char *id, struct error *err);
 /* Updates "needs" in a list from result_waiting_calls, to "nothing" if the answer was the last. */
 void approval_note_answer(cJSON *waiting, const cJSON *answer);
+/* Returns what the job with this summary is parked for, if a person has to give it: "approval",
+ * "question" or "plan". Returns NULL otherwise, as for an outage. Does not block. */
+const char *approval_needs(const cJSON *summary);

@@ -96,6 +96,7 @@ bool fold_end(struct job_state *state, cJSON *data)
     if (state->status == JOB_UNKNOWN)
         state->status = JOB_FAILED;
     string_set(&state->reason, json_string(data, "reason", NULL));
+    string_set(&state->parked_on, json_string(data, "asks", NULL));
     /* Parking does not end a round, because a job that was parked must give the same zip as one
      * that was not. */
     if (state_has_ended(state)) {

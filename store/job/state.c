@@ -21,6 +21,7 @@ void state_release(struct job_state *state)
     char *texts[] = {state->model,
                      state->model_name,
                      state->reason,
+                     state->parked_on,
                      state->answer,
                      state->plan,
                      state->non_answer,

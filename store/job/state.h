@@ -59,7 +59,8 @@ struct job_state {
     char *model, *model_name; /* the config's name for the model in use, and the provider's */
     char *next_model;         /* a person's choice that is not in use yet, or NULL */
     enum job_status status;
-    char *reason; /* for the status, or NULL */
+    char *reason;    /* for the status, or NULL */
+    char *parked_on; /* the id of the question that webhooks have been told of, or NULL */
     /* Set while a job that had ended runs only to compact its conversation. */
     struct {
         bool is_set, by_budget;

@@ -14,7 +14,8 @@
 
 /* The access rules. This defines the table `s` of the spaces of the user $1, with each one's key,
  * its folder, and whether the user may write there. A shared space's key is its folder. The job $2
- * has no spaces once its owner has been removed, even if a new user has the same name. */
+ * has no spaces once its owner has been removed, even if a new user has the same name. While
+ * a group may steer the job, it has only the spaces that this group has too. */
 #define WITH_SPACES WITH_SPACES_AND("")
 /* A user may have very many memory stores, so `s` has only the one that holds the path $4. An
  * archived store is not writable. */
@@ -36,7 +37,8 @@
     "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'" more "),"              \
     " s AS (SELECT every.*, CAST($3 AS TEXT) AS scope FROM every WHERE $1 IS NULL OR"              \
     "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"                  \
-    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND owner <> $1)) "
+    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND (owner <> $1 OR steerable = 1"        \
+    "   AND every.space NOT IN ('/memories/all', '/skills', '/memories/' || shared)))) "
 
 /* Whether the row `m` of memory_heads is a file that is visible from this scope. */
 #define SEEN_FROM(scope)                                                                           \

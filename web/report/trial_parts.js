@@ -55,7 +55,7 @@ export function transcriptPart({steps, no_steps, status, reason}) {
     entry.classList.toggle("undone", !!step.extra?.rewound);
     return entry;
   });
-  return [no_steps && note("", no_steps), ...entries, note("ending", badge(status), reason)];
+  return [no_steps && note("", no_steps), ...entries, note("ending", badge({status}), reason)];
 }
 
 /** @param {FileDiff} file @param {boolean} open */

@@ -34,6 +34,11 @@ export function message(label, {text, images, rubric}, style = "") {
     images && gallery(images), rubric && foldedNote("", "Rubric", rubric.text));
 }
 
+/** @param {{by?: string}} sent `by` is set if the sender is not the job's owner */
+export function messageLabel({by}) {
+  return by ? `Message from ${by}` : "Message";
+}
+
 /** @param {string} style @param {...Child} content */
 export function note(style, ...content) {
   return h("p", `note ${style}`, content);
@@ -111,7 +116,7 @@ export function entryOf({type, data}) {
     }
     case "message":
       if (data.plan_mode !== undefined) return null;
-      return () => (data.from === "person" ? message("Message", data)
+      return () => (data.from === "person" ? message(messageLabel(data), data)
                                            : note("", `The model was told: ${data.text}`));
     case "changes":
       return data.changes?.length
@@ -152,7 +157,7 @@ export function entryOf({type, data}) {
                ` after turn ${data.turn}.`);
     case "end":
       if (data.awaits_task) return null;
-      return () => note("ending", badge(data.status), data.reason);
+      return () => note("ending", badge(data), data.reason);
     default:
       return null;
   }

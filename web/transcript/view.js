@@ -2,7 +2,7 @@
 // and those in batches, so that the cost of a long job is that of a short one.
 import {CallView} from "./call_view.js";
 import {fill, h, refill} from "../dom.js";
-import {entryOf, message, note, turnEntry} from "./entries.js";
+import {entryOf, message, messageLabel, note, turnEntry} from "./entries.js";
 import {SessionNotes} from "./session_notes.js";
 import {whole} from "../format.js";
 import {markdown} from "../markdown.js";
@@ -130,7 +130,8 @@ export class Transcript {
       this.#open.get(data.call)?.finish(data, time);
       this.#open.delete(data.call);
     } else if (type === "steer")
-      this.#steers.push(message("Message, waiting for the next turn", data, "waiting"));
+      this.#steers.push(
+        message(`${messageLabel(data)}, waiting for the next turn`, data, "waiting"));
     else if (type === "message" && data.from === "person") this.#steers.shift();
     else if (type === "answer" && data.kind) this.#dropPause();
     else if (type === "rewind") this.#rewind(data.before);

@@ -64,8 +64,10 @@ void known_secrets_learn(const struct config *config)
     }
     cJSON_ArrayForEach(entry, json_get(config->root, "hooks"))
         learn(json_get(entry, "secret"));
-    cJSON_ArrayForEach(entry, json_get(config->root, "webhooks"))
+    cJSON_ArrayForEach(entry, json_get(config->root, "webhooks")) {
         learn(json_get(entry, "secret"));
+        learn(json_get(entry, "slack"));
+    }
 }
 
 struct config known_secrets_copy_config(const struct config *config)

@@ -18,6 +18,8 @@ void messages_deliver_from_person(struct job *job)
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "from", "person");
     json_set_string(message, "text", json_string(steer, "text", ""));
+    if (json_get(steer, "by"))
+        json_set_string(message, "by", json_string(steer, "by", ""));
     if (json_get(steer, "images"))
         json_set(message, "images", cJSON_Duplicate(json_get(steer, "images"), true));
     if (json_get(steer, "rubric")) {
