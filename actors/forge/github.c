@@ -489,6 +489,26 @@ static cJSON *convert_repository(const cJSON *raw)
 }
 
 /* A repository's "permissions" are a user's, so they say nothing about an App. */
+static void set_app_rights(cJSON *repository, const cJSON *permissions)
+{
+    static const char *const needed[][2] = {{"issues", "write"},
+                                            {"pull_requests", "write"},
+                                            {"actions", "read"},
+                                            {"checks", "read"},
+                                            {"statuses", "read"}};
+    struct list warnings = {0};
+    json_set_bool(repository, "can_push", streq(forge_text(permissions, "contents"), "write"));
+    for (size_t i = 0; i < COUNT(needed); i++) {
+        const char *level = forge_text(permissions, needed[i][0]);
+        if (!streq(level, "write") && !streq(level, needed[i][1]))
+            list_take(&warnings, xformat("the App lacks the permission \"%s: %s\"", needed[i][0],
+                                         needed[i][1]));
+    }
+    if (warnings.count)
+        json_set_strings(repository, "warnings", &warnings);
+    list_release(&warnings);
+}
+
 static cJSON *get_repository(const struct forge *forge, struct error *err)
 {
     cJSON *installation = NULL;
@@ -496,7 +516,7 @@ static cJSON *get_repository(const struct forge *forge, struct error *err)
         return NULL;
     cJSON *repository = forge_convert(forge_get(forge, err, "%s", forge->path), convert_repository);
     if (repository && installation)
-        json_set_bool(repository, "can_push", json_bool(installation, "can_push", false));
+        set_app_rights(repository, json_get(installation, "permissions"));
     cJSON_Delete(installation);
     return repository;
 }

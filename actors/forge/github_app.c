@@ -146,8 +146,8 @@ static cJSON *fetch_installation(const struct forge *forge, struct error *err)
         forge_copy_text(installation, "token", grant, "token");
         forge_copy_time(installation, "expires", grant, "expires_at");
         forge_copy_text(installation, "slug", raw, "app_slug");
-        json_set_bool(installation, "can_push",
-                      streq(forge_text(grant, "permissions.contents"), "write"));
+        json_set(installation, "permissions",
+                 cJSON_Duplicate(json_get(grant, "permissions"), true));
         json_set(installation, "events", cJSON_Duplicate(json_get(raw, "events"), true));
         secrets_remember_part(forge->settings, forge->repo, json_string(grant, "token", ""));
     }

@@ -4,8 +4,8 @@
 #include "actors/forge/forge.h"
 
 bool github_app_is_used(const struct forge *forge);
-/* Returns {token, slug, can_push, events}. Fails with ERR_NOT_FOUND if the App is not installed on
- * the repository. */
+/* Returns {token, slug, permissions, events}. Fails with ERR_NOT_FOUND if the App is not installed
+ * on the repository. */
 cJSON *github_app_installation(const struct forge *forge, struct error *err);
 /* Drops forge->token from the cache, so that the next forge_open asks for a new one. Returns false
  * if it is not an installation token. */

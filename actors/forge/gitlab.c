@@ -14,6 +14,7 @@
 #define DEVELOPER_ACCESS 30
 /* GitLab allows two levels of child pipelines. */
 #define MAX_PIPELINE_DEPTH 2
+#define MAX_SUMMARY_LEAD_S 5
 #define SIGNING_TOKEN_PREFIX "whsec_"
 #define MAX_SIGNATURE_AGE_S 300
 
@@ -242,6 +243,31 @@ static cJSON *list_notes(const struct forge *forge, struct forge_item item, stru
                       forge->path, collection_of(item), item.number);
 }
 
+/* GitLab's API has no reviews. Submitting one writes a system note with the verdict. */
+static const char *verdict_of(const cJSON *note)
+{
+    static const char *const verdicts[][2] = {{"approved this merge request", "approved"},
+                                              {"requested changes", "changes_requested"},
+                                              {"left review comments", "commented"}};
+    for (size_t i = 0; i < COUNT(verdicts); i++)
+        if (json_bool(note, "system", false) && streq(forge_text(note, "body"), verdicts[i][0]))
+            return verdicts[i][1];
+    return NULL;
+}
+
+/* A review's summary is the ordinary note just before its verdict. One with a hidden marker is a
+ * program's, and must stay among the comments. */
+static bool is_summary(const cJSON *note)
+{
+    double written, submitted;
+    return verdict_of(note->next) && is_public_comment(note) && !json_get(note, "position") &&
+           streq(forge_text(note, "author.username"), forge_text(note->next, "author.username")) &&
+           !strstr(json_string(note, "body", ""), "<!--") &&
+           timestamp_parse(json_string(note, "created_at", ""), &written) &&
+           timestamp_parse(json_string(note->next, "created_at", ""), &submitted) &&
+           submitted - written < MAX_SUMMARY_LEAD_S;
+}
+
 /* A thread that is not on the diff counts as comments, because a reply turns any comment into
  * one. */
 static cJSON *list_comments(const struct forge *forge, struct forge_item item, struct error *err)
@@ -249,7 +275,7 @@ static cJSON *list_comments(const struct forge *forge, struct forge_item item, s
     cJSON *notes = list_notes(forge, item, err), *note;
     cJSON *comments = notes ? cJSON_CreateArray() : NULL;
     cJSON_ArrayForEach(note, notes)
-        if (is_public_comment(note) && !json_get(note, "position"))
+        if (is_public_comment(note) && !json_get(note, "position") && !is_summary(note))
             cJSON_AddItemToArray(comments, convert_note(forge, item, note));
     cJSON_Delete(notes);
     return comments;
@@ -360,18 +386,6 @@ static cJSON *update_pull(const struct forge *forge, int64_t number,
     return forge_convert(raw, convert_pull);
 }
 
-static const char *verdict_of(const cJSON *note)
-{
-    const char *text = json_string(note, "body", "");
-    if (!json_bool(note, "system", false))
-        return NULL;
-    if (streq(text, "approved this merge request"))
-        return "approved";
-    return streq(text, "requested changes") ? "changes_requested" : NULL;
-}
-
-/* GitLab keeps no reviews. It writes a system note for the verdict, and the summary is an ordinary
- * comment. */
 static cJSON *list_reviews(const struct forge *forge, int64_t number, struct error *err)
 {
     struct forge_item item = {.is_pull = true, .number = number};
@@ -380,9 +394,10 @@ static cJSON *list_reviews(const struct forge *forge, int64_t number, struct err
     cJSON_ArrayForEach(note, notes) {
         if (!verdict_of(note))
             continue;
+        bool has_summary = note != notes->child && is_summary(note->prev);
         cJSON *review = convert_note(forge, item, note);
         cJSON_DeleteItemFromObjectCaseSensitive(review, "updated");
-        json_set_string(review, "body", "");
+        copy_markdown(review, has_summary ? note->prev : NULL, "body");
         json_set_string(review, "state", verdict_of(note));
         cJSON_AddItemToArray(reviews, review);
     }
@@ -541,6 +556,44 @@ static int add_pipelines(struct check_list *list, const char *commit, struct err
     return result;
 }
 
+/* A merged results pipeline runs on a commit of its own, whose parent is the branch's. Just after a
+ * push, the merge request still shows the previous one. */
+static int add_merged_results(struct check_list *list, int64_t number, const char *commit,
+                              struct error *err)
+{
+    const struct forge *forge = list->forge;
+    cJSON *pull = forge_get(forge, err, "%s/merge_requests/%" PRId64, forge->path, number);
+    const cJSON *pipeline = json_get(pull, "head_pipeline");
+    int result = pull ? 0 : -1;
+    if (ends_with(json_string(pipeline, "ref", ""), "/merge") &&
+        json_count(pipeline, "project_id", 0) == json_count(pull, "target_project_id", 0)) {
+        struct list parents = {0};
+        char *sha = forge_escape(json_string(pipeline, "sha", ""));
+        cJSON *merge = forge_get(forge, err, "%s/repository/commits/%s", forge->path, sha);
+        json_strings(json_get(merge, "parent_ids"), &parents);
+        result = forge_discard(merge);
+        if (list_has(&parents, commit))
+            result = add_pipeline(list, pipeline, 0, err);
+        list_release(&parents);
+        free(sha);
+    }
+    cJSON_Delete(pull);
+    return result;
+}
+
+static int add_merge_requests(struct check_list *list, const char *commit, struct error *err)
+{
+    cJSON *pulls =
+        forge_list(list->forge, NULL, err, "%s/repository/commits/%s/merge_requests?per_page=100",
+                   list->forge->path, commit);
+    int result = pulls ? 0 : -1;
+    for (const cJSON *at = pulls ? pulls->child : NULL; at && result == 0; at = at->next)
+        if (streq(forge_text(at, "state"), "opened") && streq(forge_text(at, "sha"), commit))
+            result = add_merged_results(list, json_count(at, "iid", 0), commit, err);
+    cJSON_Delete(pulls);
+    return result;
+}
+
 /* The statuses of a commit include the jobs of all its pipelines. */
 static int add_statuses(struct check_list *list, const char *commit, struct error *err)
 {
@@ -571,7 +624,8 @@ static cJSON *list_checks(const struct forge *forge, const char *commit, struct 
 {
     struct check_list list = {.forge = forge, .checks = cJSON_CreateArray()};
     char *sha = forge_escape(commit);
-    if ((add_pipelines(&list, sha, err) < 0 || add_statuses(&list, sha, err) < 0) &&
+    if ((add_pipelines(&list, sha, err) < 0 || add_merge_requests(&list, sha, err) < 0 ||
+         add_statuses(&list, sha, err) < 0) &&
         (err->kind != ERR_DENIED || has_ci(forge))) {
         cJSON_Delete(list.checks);
         list.checks = NULL;

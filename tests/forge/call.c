@@ -82,6 +82,7 @@ static cJSON *run(const struct forge *forge, const char *name, const cJSON *argu
     OPERATION(get_self, forge);
     OPERATION(get_user, forge, login);
     OPERATION(get_issue, forge, number);
+    OPERATION(list_updated, forge, json_number(arguments, "since", 0));
     OPERATION(list_labelings, forge, number);
     OPERATION(list_comments, forge, item);
     OPERATION(create_comment, forge, item, body);

@@ -233,7 +233,8 @@ pull_request_review_comment".split()
         repo = self.open(request, name)
         access = repo.access.get(request.login)
         rights = {"admin": access == "admin", "push": access in ("write", "admin")}
-        return 200, shapes.repository(repo) | {"permissions": rights | {"pull": bool(access)}}
+        shown = shapes.repository(repo) | shapes.each("subscribers_count network_count", 0)
+        return 200, shown | {"permissions": rights | {"pull": bool(access)}}
 
     @route("GET", REPO + "/collaborators/([^/]+)/permission")
     def get_permission(self, request, name, login):
@@ -248,7 +249,7 @@ pull_request_review_comment".split()
     def list_issues(self, request, name):
         repo = self.open(request, name, "issues")
         found = [
-            shapes.issue(repo, record)
+            shapes.api_issue(repo, record)
             for record in reversed(repo.issues + repo.pull_records)
             if request.query.get("state", "open") in ("all", record["state"])
             and shapes.stamp(record["updated"]) >= request.query.get("since", "")[:19]
@@ -257,7 +258,7 @@ pull_request_review_comment".split()
 
     @route("GET", REPO + r"/issues/(\d+)")
     def get_issue(self, request, name, number):
-        return 200, shapes.issue(*self.open_item(request, name, number))
+        return 200, shapes.api_issue(*self.open_item(request, name, number))
 
     @route("GET", REPO + r"/issues/(\d+)/events")
     def list_events(self, request, name, number):

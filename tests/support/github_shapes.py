@@ -11,7 +11,7 @@ contents contributors deployments downloads events forks git_commits git_refs gi
 issue_comment issue_events issues keys labels languages merges milestones notifications pulls \
 releases ssh stargazers statuses subscribers subscription tags teams trees hooks svn"
 REPOSITORY_COUNTS = "forks forks_count stargazers_count watchers watchers_count size open_issues \
-open_issues_count subscribers_count network_count"
+open_issues_count"
 REACTIONS = "total_count +1 -1 laugh confused heart hooray eyes rocket"
 
 
@@ -130,6 +130,13 @@ def issue(repo, record):
     return shown | links(shown["url"], "repository labels events")
 
 
+def api_issue(repo, record):
+    shown = issue(repo, record)
+    for one in shown["labels"]:
+        del one["archived_at"]
+    return shown
+
+
 def pull(repo, record):
     def side(ref, sha):
         source = repository(repo)
@@ -137,7 +144,7 @@ def pull(repo, record):
         return {"label": name, "ref": ref, "sha": sha, "repo": source, "user": source["owner"]}
 
     shown, is_merged = item(repo, record, "pulls"), record["state"] == "merged"
-    del shown["reactions"]
+    del shown["reactions"], shown["comments"]
     related = "commits review_comments review_comment statuses issue"
     return {
         **shown,
@@ -156,7 +163,7 @@ def whole_pull(repo, record):
     """A list has only the members of `pull`."""
     return {
         **pull(repo, record),
-        **each("review_comments commits additions deletions changed_files", 0),
+        **each("comments review_comments commits additions deletions changed_files", 0),
         **each("mergeable merged_by", None),
         "merged": record["state"] == "merged",
         "mergeable_state": "unknown",

@@ -145,7 +145,10 @@ class GitLab(StandIn):
 
     @route("GET", ITEM)
     def get_item(self, request, *which):
-        return 200, shapes.item(*self.open_item(request, *which))
+        repo, record = self.open_item(request, *which)
+        run = find(repo.runs[::-1], branch=f"refs/merge-requests/{record['number']}/merge")
+        more = {"head_pipeline": run and shapes.pipeline(repo, run)} if record["is_pull"] else {}
+        return 200, shapes.item(repo, record) | more
 
     @route("GET", PROJECT + r"/(issues)/(\d+)/resource_label_events")
     def list_label_events(self, request, *which):
@@ -237,6 +240,21 @@ class GitLab(StandIn):
         children = [run for run in repo.runs if run.get("parent") == int(id)]
         return self.page(request, [shapes.bridge(repo, run) for run in children])
 
+    @route("GET", PROJECT + "/repository/commits/([0-9a-f]+)")
+    def get_commit(self, request, name, commit):
+        parents = self.open(request, name).git("rev-parse", f"{commit}^@").split()
+        return 200, {"id": commit, "parent_ids": parents}
+
+    @route("GET", PROJECT + "/repository/commits/([^/]+)/merge_requests")
+    def list_pulls_of_commit(self, request, name, commit):
+        repo = self.open(request, name)
+        found = [
+            shapes.item(repo, pull)
+            for pull in repo.pull_records
+            if commit in repo.git("rev-list", f"{repo.first}..{pull['sha']}")
+        ]
+        return self.page(request, found)
+
     @route("GET", PROJECT + "/repository/commits/([^/]+)/statuses")
     def list_statuses(self, request, name, commit):
         runs = self.pipelines(self.open_ci(request, name), commit)
@@ -302,7 +320,9 @@ class GitLab(StandIn):
         by, state = review["author"], review["state"]
         if review["body"] and state != "pending":
             repo.add_note(pull, review["body"], by)
-        if state in VERDICTS:
+        if review["body"] and state == "commented":
+            repo.add_note(pull, "left review comments", by, is_system=True)
+        elif state in VERDICTS:
             repo.add_note(pull, VERDICTS[state], by, is_system=True)
             self.tell_item(repo, pull, "approved" if state == "approved" else "update", by)
 
