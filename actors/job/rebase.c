@@ -131,9 +131,10 @@ static int save_conflicts(struct rebase *rebase, const struct list *paths, struc
                rebase->key ? ", and then give your whole answer" : "");
     int result = add_diff(&rebase->note, &lost, blobs, err);
     lost.prefix = xstrdup(rebase->base->snapshot.prefix);
+    enum saved_kind kind = rebase->key ? SAVED_OVERTAKEN : SAVED_CONFLICT;
     rebase->saved = saved_event_new(NULL);
     if (result == 0)
-        result = saved_event_add_overlay(rebase->saved, SAVED_CONFLICT, &lost, blobs, err);
+        result = saved_event_add_overlay(rebase->saved, kind, &lost, blobs, err);
     overlay_release(&lost);
     return result;
 }

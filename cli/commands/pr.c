@@ -19,6 +19,14 @@ static void print_url(const cJSON *result)
             print_line(stdout, "", json_string(pull, "url", ""));
 }
 
+/* The exit status is that of publishing, whatever happens here. */
+static void refresh_files(struct client_job *job)
+{
+    enum error_kind refusal = job->client->refusal;
+    client_job_refresh_files(job);
+    job->client->refusal = refusal;
+}
+
 static int publish(struct client_job *job, struct error *err)
 {
     const struct arguments *arguments = job->client->arguments;
@@ -30,7 +38,11 @@ static int publish(struct client_job *job, struct error *err)
         json_set_bool(params, "draft", true);
     if (flag_text(arguments, "--append"))
         json_set_bool(params, "append", true);
-    if (client_job_call(job, OP_PUBLISH, params, err) < 0)
+    bool is_done = client_job_status(job) == JOB_DONE;
+    int result = client_job_call(job, OP_PUBLISH, params, err);
+    if (is_done) /* a failure may have published a part */
+        refresh_files(job);
+    if (result < 0)
         return -1;
     cJSON_ArrayForEach(warning, json_get(job->state, "warnings"))
         print_line(stderr, "reins: warning: ", warning->valuestring);

@@ -26,6 +26,9 @@ static const struct {
                          " at the end, so the overlay lacks it", false},
     [SAVED_CONFLICT] = {"conflict", "the job's earlier changes to ",
                         " conflicted with the folder's, and were taken out", true},
+    /* The model may rightly find that the push has left it nothing to do. */
+    [SAVED_OVERTAKEN] = {"overtaken", "the job's earlier changes to ",
+                         " conflicted with a push to its branch, and were taken out", false},
     [SAVED_UNKNOWN] = {"unknown", NULL, NULL, true},
 };
 

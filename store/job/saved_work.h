@@ -12,6 +12,7 @@ enum saved_kind {
     SAVED_CUT_OFF,     /* files of the base that were still being written */
     SAVED_NEW_FILES,   /* new files that were still being written, such as a server's log */
     SAVED_CONFLICT,    /* changes that conflicted with the folder at a `send` */
+    SAVED_OVERTAKEN,   /* changes that conflicted with a push to the job's branch */
     SAVED_UNKNOWN,     /* no patch: a VM was lost that may have had work */
     SAVED_KINDS,
 };

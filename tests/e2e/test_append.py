@@ -169,6 +169,47 @@ def test_the_model_is_told_of_a_conflict(reins, github):
 
 
 @long
+def test_the_model_may_accept_the_push_that_it_conflicts_with(reins, github):
+    reins.run(write("b", "first\n"), "Done.")
+    clash = after(lambda: github.commit(github.branch_of(), {"b": "theirs\n"}), "Done.")
+    send(reins, write("b", "ours\n"), clash, "Theirs is better.")
+    assert tip_files(github)["b"] == b"theirs\n" and len(subjects(github)) == 2
+    assert b"+ours" in (reins.out / reins.result["saved"][0]).read_bytes()
+
+
+@long
+def test_a_branch_that_never_stands_still_parks_the_job(reins, github):
+    reins.run(write("b", "first\n"), "Done.")
+    pushes = []
+
+    def push_during_the_check(name):
+        events = [event["type"] for event in reins.events()] if name == "GET refs" else []
+        if events.count("check") > len(pushes) + 1:
+            pushes.append(name)
+            github.commit(github.branch_of(), {"theirs": f"{len(pushes)}\n"})
+
+    reins.agent["check"] = "true"
+    send(reins, "Nothing yet.")
+    github.before = push_during_the_check
+    send(reins, write("b", "second\n"), "Done.", code=5)
+    assert "keep pushing" in shown(reins)["reason"]
+    github.before = lambda name: None
+    reins("resume", "job")
+    assert tip_files(github) == FILES | {"b": b"second\n", "theirs": b"6\n"}
+
+
+@long
+def test_a_rewound_round_is_undone_by_a_commit(reins, github):
+    forbid_forcing(github)
+    reins.run(write("b", "first\n"), "Done.")
+    send(reins, write("wrong", "x\n"), "Done.")
+    github.commit(github.branch_of(), {"theirs": "x\n"})
+    reins("rewind", "job")
+    send(reins, write("right", "x\n"), "Done.")
+    assert tip_files(github) == FILES | {"b": b"first\n", "theirs": b"x\n", "right": b"x\n"}
+
+
+@long
 def test_a_push_just_before_ours_is_not_overwritten(reins, github):
     reins.run(write("b", "first\n"), "Done.")
 

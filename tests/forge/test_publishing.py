@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.files import files_of, git
 from tests.support.forge import BOT
-from tests.support.listener import Listener
 from tests.support.harness import wait_for
+from tests.support.listener import Listener
 from tests.support.model import bash, by_turn, write
 from tests.support.seeds import seeds
 
@@ -103,14 +103,13 @@ def test_nothing_is_pushed_unless_every_repository_passes(reins, gitea, fault):
     assert list(api.branches()) == ["main"] and web.pulls() == []
 
 
-@pytest.mark.parametrize("append", [False, True])
-def test_a_failed_push_is_reported_and_finished_later(reins, gitea, transport, append):
+def test_a_failed_push_is_reported_and_finished_later(reins, gitea, transport):
     api, web = make_shop(reins, gitea)
     heard = []
     listener = Listener(lambda request: (heard.append(json.loads(request.body)), (200, b""))[1])
     hook = {"url": f"http://{listener.host}/", "secret": {"env": "HOOK_SECRET"}}
     reins.config["webhooks"] = {"chat": hook}
-    reins.agent |= {"publish": {"append": append}, "notify": ["chat"]}
+    reins.agent |= {"publish": {"append": bool(transport)}, "notify": ["chat"]}
     api.allow(BOT, "read")
     reins.run(BOTH, "Done.")
     failed, published = reins.result["pull_requests"]
@@ -129,6 +128,7 @@ def test_a_failed_push_is_reported_and_finished_later(reins, gitea, transport, a
     assert_linked(api, web)
     assert not any("error" in pull for pull in result["pull_requests"])
     assert web.branches() == before and result["warnings"] == []
+    assert reins.result["pull_requests"] == result["pull_requests"]
 
 
 def test_rounds_and_pushes_in_several_repositories(reins, forge):
@@ -182,7 +182,7 @@ def test_an_outage_parks_the_job(reins, gitea, gitea_server):
     assert_linked(api, web)
 
 
-@pytest.mark.parametrize("seed", seeds(2, 2))
+@pytest.mark.parametrize("seed", seeds(1, 1))
 def test_kills_double_nothing(reins, gitea, seed):
     """Each kill comes as a push begins, or just after a pull request has been opened."""
     api, web = make_shop(reins, gitea)

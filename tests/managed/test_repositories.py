@@ -154,6 +154,15 @@ def test_a_fork_by_another_user_gets_no_token(managed, host):
     assert "refused" in managed.model.requests[-1].results[-1] and host.passwords == set()
 
 
+def test_the_configs_token_never_publishes_a_sessions_repository(managed, host):
+    session, _, _ = run(managed, "echo new >api/new", repository(host.url("api"), FIRST))
+    host.passwords.clear()
+    for params in ({}, {"append": True}):
+        refusal = managed.user.post(f"/v1/jobs/{session.id}/pr", params, 409)
+        assert "a session's repositories" in str(refusal)
+    assert host.passwords == set()
+
+
 @pytest.mark.parametrize("is_listed", [False, True])
 def test_submodules_and_lfs_stay_on_allowed_hosts(managed, host, other_host, is_listed):
     if is_listed:
