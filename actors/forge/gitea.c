@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "actors/forge/github_style.h"
 #include "actors/forge/internal.h"
 #include "actors/forge/webhook_signature.h"
 #include "base/timestamp.h"
@@ -153,32 +154,6 @@ static int can_write(const struct forge *forge, const char *login, struct error 
     return result;
 }
 
-static cJSON *convert_issue(const cJSON *raw)
-{
-    cJSON *issue = cJSON_CreateObject(), *label;
-    forge_copy_number(issue, "number", raw, "number");
-    forge_copy_text(issue, "url", raw, "html_url");
-    forge_copy_text(issue, "title", raw, "title");
-    forge_copy_text(issue, "body", raw, "body");
-    forge_copy_text(issue, "author", raw, "user.login");
-    forge_copy_time(issue, "created", raw, "created_at");
-    forge_copy_text(issue, "state", raw, "state");
-    cJSON *labels = json_set(issue, "labels", cJSON_CreateArray());
-    cJSON_ArrayForEach(label, json_get(raw, "labels"))
-        cJSON_AddItemToArray(labels, cJSON_CreateString(json_string(label, "name", "")));
-    return issue;
-}
-
-static cJSON *get_issue(const struct forge *forge, int64_t number, struct error *err)
-{
-    cJSON *raw = forge_get(forge, err, "%s/issues/%" PRId64, forge->path, number);
-    if (!json_get(raw, "pull_request"))
-        return forge_convert(raw, convert_issue);
-    cJSON_Delete(raw);
-    error_fill(err, ERR_NOT_FOUND, NULL, "#%" PRId64 " is a pull request, not an issue", number);
-    return NULL;
-}
-
 /* The body of a label's event is "1" if it was added, and empty if it was removed. */
 static cJSON *convert_labeling(const cJSON *raw)
 {
@@ -201,63 +176,12 @@ static cJSON *list_labelings(const struct forge *forge, int64_t number, struct e
         convert_labeling);
 }
 
-static cJSON *convert_updated(const cJSON *raw)
-{
-    cJSON *item = cJSON_CreateObject();
-    forge_copy_number(item, "number", raw, "number");
-    json_set_bool(item, "is_pull", json_get(raw, "pull_request") != NULL);
-    return item;
-}
-
 static cJSON *list_updated(const struct forge *forge, double since, struct error *err)
 {
     return forge_convert_all(forge_list(forge, NULL, err,
                                         "%s/issues?state=open&since=%.19sZ&" LIMIT, forge->path,
                                         timestamp_format(since).text),
-                             convert_updated);
-}
-
-static cJSON *convert_comment(const cJSON *raw)
-{
-    cJSON *comment = cJSON_CreateObject();
-    forge_copy_number(comment, "id", raw, "id");
-    forge_copy_text(comment, "url", raw, "html_url");
-    forge_copy_text(comment, "body", raw, "body");
-    forge_copy_text(comment, "author", raw, "user.login");
-    forge_copy_time(comment, "created", raw, "created_at");
-    forge_copy_time(comment, "updated", raw, "updated_at");
-    return comment;
-}
-
-static cJSON *list_comments(const struct forge *forge, struct forge_item item, struct error *err)
-{
-    return forge_convert_all(
-        forge_list(forge, NULL, err, "%s/issues/%" PRId64 "/comments", forge->path, item.number),
-        convert_comment);
-}
-
-static cJSON *with_body(const char *text)
-{
-    cJSON *body = cJSON_CreateObject();
-    json_set_string(body, "body", text);
-    return body;
-}
-
-static cJSON *create_comment(const struct forge *forge, struct forge_item item, const char *body,
-                             struct error *err)
-{
-    return forge_convert(forge_send(forge, "POST", with_body(body), err,
-                                    "%s/issues/%" PRId64 "/comments", forge->path, item.number),
-                         convert_comment);
-}
-
-static cJSON *update_comment(const struct forge *forge, struct forge_item item, int64_t id,
-                             const char *body, struct error *err)
-{
-    (void)item;
-    return forge_convert(forge_send(forge, "PATCH", with_body(body), err,
-                                    "%s/issues/comments/%" PRId64, forge->path, id),
-                         convert_comment);
+                             github_style_convert_updated);
 }
 
 /* A draft is a pull request whose title has one of these prefixes, by default. */
@@ -330,7 +254,7 @@ static cJSON *list_pulls(const struct forge *forge, const char *head, struct err
 
 static cJSON *pull_body(const struct forge_pull_fields *fields)
 {
-    cJSON *body = with_body(fields->body);
+    cJSON *body = github_style_comment_body(fields->body);
     char *title = xformat("%s%s", fields->draft ? DRAFT_PREFIX : "", fields->title);
     json_set_string(body, "title", title);
     json_set_string(body, "base", fields->base);
@@ -405,7 +329,7 @@ static cJSON *list_reviews(const struct forge *forge, int64_t number, struct err
 /* A thread has no id: it is all the comments on one line. */
 static cJSON *convert_review_comment(const cJSON *raw)
 {
-    cJSON *comment = convert_comment(raw);
+    cJSON *comment = github_style_convert_comment(raw);
     bool is_old_side = !json_count(raw, "position", 0);
     int64_t line = json_count(raw, is_old_side ? "original_position" : "position", 0);
     char *thread =
@@ -448,13 +372,6 @@ static cJSON *list_review_comments(const struct forge *forge, int64_t number, st
     return NULL;
 }
 
-static int send_only(cJSON *reply)
-{
-    int result = reply ? 0 : -1;
-    cJSON_Delete(reply);
-    return result;
-}
-
 /* A site's administrator sees other people's pending reviews too. */
 static int delete_if_own(const struct forge *forge, int64_t number, const cJSON *review,
                          struct error *err)
@@ -462,9 +379,9 @@ static int delete_if_own(const struct forge *forge, int64_t number, const cJSON 
     cJSON *self = get_self(forge, err);
     int result = self ? 0 : -1;
     if (self && has(review, "user.login", json_string(self, "login", "")))
-        result = send_only(forge_send(forge, "DELETE", NULL, err,
-                                      "%s/pulls/%" PRId64 "/reviews/%" PRId64, forge->path, number,
-                                      json_count(review, "id", 0)));
+        result = forge_discard(forge_send(forge, "DELETE", NULL, err,
+                                          "%s/pulls/%" PRId64 "/reviews/%" PRId64, forge->path,
+                                          number, json_count(review, "id", 0)));
     cJSON_Delete(self);
     return result;
 }
@@ -488,14 +405,14 @@ static int reply(const struct forge *forge, int64_t number, const cJSON *comment
 {
     if (delete_pending_review(forge, number, err) < 0)
         return -1;
-    cJSON *review = with_body(""), *answer = with_body(body);
+    cJSON *review = github_style_comment_body(""), *answer = github_style_comment_body(body);
     const char *side = json_bool(comment, "is_old_side", false) ? "old_position" : "new_position";
     forge_copy_text(answer, "path", comment, "path");
     forge_copy_number(answer, side, comment, "line");
     json_set_string(review, "event", "COMMENT");
     cJSON_AddItemToArray(json_set(review, "comments", cJSON_CreateArray()), answer);
-    return send_only(forge_send(forge, "POST", review, err, "%s/pulls/%" PRId64 "/reviews",
-                                forge->path, number));
+    return forge_discard(forge_send(forge, "POST", review, err, "%s/pulls/%" PRId64 "/reviews",
+                                    forge->path, number));
 }
 
 static const char *check_state(const char *status)
@@ -540,7 +457,7 @@ static int match_jobs_of(const struct forge *forge, const cJSON *run, cJSON *che
     const cJSON *job;
     cJSON_ArrayForEach(job, jobs)
         match_job(job, checks);
-    return send_only(jobs);
+    return forge_discard(jobs);
 }
 
 /* Forgejo and Gitea before 1.25 cannot list a run's jobs, so their checks have no logs. */
@@ -572,13 +489,6 @@ static cJSON *list_checks(const struct forge *forge, const char *commit, struct 
     return checks;
 }
 
-static int read_log(const struct forge *forge, const cJSON *check, struct buf *out,
-                    struct error *err)
-{
-    return forge_download(forge, out, err, "%s/actions/jobs/%" PRId64 "/logs", forge->path,
-                          json_count(check, "log", 0));
-}
-
 /* Warns if can_write would miss somebody. */
 static int check_teams(const struct forge *forge, const cJSON *teams, bool is_admin,
                        struct list *warnings, struct error *err)
@@ -591,7 +501,7 @@ static int check_teams(const struct forge *forge, const cJSON *teams, bool is_ad
                            "user is made an administrator of the repository");
     cJSON_ArrayForEach(team, teams) {
         if (!team_writes(team) || is_write(json_string(team, "permission", "")) ||
-            send_only(list_members(forge, team, err)) == 0)
+            forge_discard(list_members(forge, team, err)) == 0)
             continue;
         if (!is_refusal(err))
             return -1;
@@ -657,7 +567,7 @@ static cJSON *list_hooks(const struct forge *forge, struct error *err)
 
 static int test_hook(const struct forge *forge, int64_t id, struct error *err)
 {
-    return send_only(
+    return forge_discard(
         forge_send(forge, "POST", NULL, err, "%s/hooks/%" PRId64 "/tests", forge->path, id));
 }
 
@@ -708,12 +618,12 @@ const struct forge_kind forge_gitea = {
     .get_self = get_self,
     .get_user = get_user,
     .can_write = can_write,
-    .get_issue = get_issue,
+    .get_issue = github_style_get_issue,
     .list_labelings = list_labelings,
     .list_updated = list_updated,
-    .list_comments = list_comments,
-    .create_comment = create_comment,
-    .update_comment = update_comment,
+    .list_comments = github_style_list_comments,
+    .create_comment = github_style_create_comment,
+    .update_comment = github_style_update_comment,
     .get_pull = get_pull,
     .list_pulls = list_pulls,
     .create_pull = create_pull,
@@ -722,7 +632,7 @@ const struct forge_kind forge_gitea = {
     .list_review_comments = list_review_comments,
     .reply = reply,
     .list_checks = list_checks,
-    .read_log = read_log,
+    .read_log = github_style_read_log,
     .get_repository = get_repository,
     .list_hooks = list_hooks,
     .test_hook = test_hook,

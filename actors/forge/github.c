@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "actors/forge/github_app.h"
+#include "actors/forge/github_style.h"
 #include "actors/forge/internal.h"
 #include "actors/forge/webhook_signature.h"
 #include "base/timestamp.h"
@@ -84,45 +85,11 @@ static int can_write(const struct forge *forge, const char *login, struct error 
     return result;
 }
 
-static cJSON *convert_issue(const cJSON *raw)
-{
-    cJSON *issue = cJSON_CreateObject(), *label;
-    forge_copy_number(issue, "number", raw, "number");
-    forge_copy_text(issue, "url", raw, "html_url");
-    forge_copy_text(issue, "title", raw, "title");
-    forge_copy_text(issue, "body", raw, "body");
-    forge_copy_text(issue, "author", raw, "user.login");
-    forge_copy_time(issue, "created", raw, "created_at");
-    forge_copy_text(issue, "state", raw, "state");
-    cJSON *labels = json_set(issue, "labels", cJSON_CreateArray());
-    cJSON_ArrayForEach(label, json_get(raw, "labels"))
-        cJSON_AddItemToArray(labels, cJSON_CreateString(json_string(label, "name", "")));
-    return issue;
-}
-
-static cJSON *get_issue(const struct forge *forge, int64_t number, struct error *err)
-{
-    cJSON *raw = forge_get(forge, err, "%s/issues/%" PRId64, forge->path, number);
-    if (!json_get(raw, "pull_request"))
-        return forge_convert(raw, convert_issue);
-    cJSON_Delete(raw);
-    error_fill(err, ERR_NOT_FOUND, NULL, "#%" PRId64 " is a pull request, not an issue", number);
-    return NULL;
-}
-
-static cJSON *convert_updated(const cJSON *raw)
-{
-    cJSON *item = cJSON_CreateObject();
-    forge_copy_number(item, "number", raw, "number");
-    json_set_bool(item, "is_pull", json_get(raw, "pull_request"));
-    return item;
-}
-
 static cJSON *list_updated(const struct forge *forge, double since, struct error *err)
 {
     cJSON *raw = forge_list(forge, NULL, err, "%s/issues?state=open&per_page=100&since=%.19sZ",
                             forge->path, timestamp_format(since).text);
-    return forge_convert_all(raw, convert_updated);
+    return forge_convert_all(raw, github_style_convert_updated);
 }
 
 static cJSON *convert_labeling(const cJSON *raw)
@@ -142,49 +109,6 @@ static cJSON *list_labelings(const struct forge *forge, int64_t number, struct e
     cJSON *raw = forge_list(forge, NULL, err, "%s/issues/%" PRId64 "/events?per_page=100",
                             forge->path, number);
     return forge_sort_by_id(forge_convert_all(raw, convert_labeling));
-}
-
-static cJSON *convert_comment(const cJSON *raw)
-{
-    cJSON *comment = cJSON_CreateObject();
-    forge_copy_number(comment, "id", raw, "id");
-    forge_copy_text(comment, "url", raw, "html_url");
-    forge_copy_text(comment, "body", raw, "body");
-    forge_copy_text(comment, "author", raw, "user.login");
-    forge_copy_time(comment, "created", raw, "created_at");
-    forge_copy_time(comment, "updated", raw, "updated_at");
-    return comment;
-}
-
-static cJSON *list_comments(const struct forge *forge, struct forge_item item, struct error *err)
-{
-    cJSON *raw = forge_list(forge, NULL, err, "%s/issues/%" PRId64 "/comments?per_page=100",
-                            forge->path, item.number);
-    return forge_convert_all(raw, convert_comment);
-}
-
-static cJSON *comment_body(const char *text)
-{
-    cJSON *body = cJSON_CreateObject();
-    json_set_string(body, "body", text);
-    return body;
-}
-
-static cJSON *create_comment(const struct forge *forge, struct forge_item item, const char *body,
-                             struct error *err)
-{
-    cJSON *raw = forge_send(forge, "POST", comment_body(body), err,
-                            "%s/issues/%" PRId64 "/comments", forge->path, item.number);
-    return forge_convert(raw, convert_comment);
-}
-
-static cJSON *update_comment(const struct forge *forge, struct forge_item item, int64_t id,
-                             const char *body, struct error *err)
-{
-    (void)item;
-    cJSON *raw = forge_send(forge, "PATCH", comment_body(body), err, "%s/issues/comments/%" PRId64,
-                            forge->path, id);
-    return forge_convert(raw, convert_comment);
 }
 
 static cJSON *convert_pull(const cJSON *raw)
@@ -343,7 +267,7 @@ static int find_resolved(const struct forge *forge, int64_t number, struct map *
 /* "line" is null once a push has changed that line. */
 static cJSON *convert_review_comment(const cJSON *raw)
 {
-    cJSON *comment = convert_comment(raw);
+    cJSON *comment = github_style_convert_comment(raw);
     int64_t first = json_count(raw, "in_reply_to_id", json_count(raw, "id", 0));
     int64_t line = json_count(raw, "line", json_count(raw, "original_line", 0));
     char *thread = xformat("%" PRId64, first);
@@ -385,7 +309,7 @@ static cJSON *list_review_comments(const struct forge *forge, int64_t number, st
 static int reply(const struct forge *forge, int64_t number, const cJSON *comment, const char *body,
                  struct error *err)
 {
-    return forge_discard(forge_send(forge, "POST", comment_body(body), err,
+    return forge_discard(forge_send(forge, "POST", github_style_comment_body(body), err,
                                     "%s/pulls/%" PRId64 "/comments/%lld/replies", forge->path,
                                     number, strtoll(json_string(comment, "thread", ""), NULL, 10)));
 }
@@ -470,13 +394,6 @@ static cJSON *list_checks(const struct forge *forge, const char *commit, struct 
     free(ref);
     return forge_join(forge_convert_all(forge_sort_by_id(runs), convert_check_run),
                       forge_convert_all(forge_sort_by_id(statuses), convert_status));
-}
-
-static int read_log(const struct forge *forge, const cJSON *check, struct buf *out,
-                    struct error *err)
-{
-    return forge_download(forge, out, err, "%s/actions/jobs/%" PRId64 "/logs", forge->path,
-                          json_count(check, "log", 0));
 }
 
 static cJSON *convert_repository(const cJSON *raw)
@@ -647,12 +564,12 @@ const struct forge_kind forge_github = {
     .get_self = get_self,
     .get_user = get_user,
     .can_write = can_write,
-    .get_issue = get_issue,
+    .get_issue = github_style_get_issue,
     .list_labelings = list_labelings,
     .list_updated = list_updated,
-    .list_comments = list_comments,
-    .create_comment = create_comment,
-    .update_comment = update_comment,
+    .list_comments = github_style_list_comments,
+    .create_comment = github_style_create_comment,
+    .update_comment = github_style_update_comment,
     .get_pull = get_pull,
     .list_pulls = list_pulls,
     .create_pull = create_pull,
@@ -661,7 +578,7 @@ const struct forge_kind forge_github = {
     .list_review_comments = list_review_comments,
     .reply = reply,
     .list_checks = list_checks,
-    .read_log = read_log,
+    .read_log = github_style_read_log,
     .get_repository = get_repository,
     .list_hooks = list_hooks,
     .test_hook = test_hook,
