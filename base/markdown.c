@@ -1,6 +1,7 @@
 #include "base/markdown.h"
 
 #include <cmark.h>
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -56,6 +57,44 @@ void markdown_imports(const char *text, struct list *paths)
     }
     cmark_iter_free(walk);
     cmark_node_free(document);
+}
+
+static bool is_in_name(char byte)
+{
+    return isalnum((uint8_t)byte) || byte == '_' || byte == '-';
+}
+
+/* A longer name, a team and an email address do not count. */
+static bool has_mention(const char *text, const char *name)
+{
+    for (const char *at = text; (at = strchr(at, '@')); at++) {
+        if ((at > text && (is_in_name(at[-1]) || at[-1] == '/')) ||
+            strncasecmp(at + 1, name, strlen(name)) != 0)
+            continue;
+        const char *end = at + 1 + strlen(name);
+        if (!is_in_name(end[*end == '.' || *end == '/']))
+            return true;
+    }
+    return false;
+}
+
+bool markdown_mentions(const char *text, const char *name)
+{
+    bool is_found = false;
+    if (!strchr(text, '@'))
+        return false;
+    cmark_node *document = cmark_parse_document(text, strlen(text), CMARK_OPT_DEFAULT);
+    cmark_iter *walk = cmark_iter_new(document);
+    while (!is_found && cmark_iter_next(walk) != CMARK_EVENT_DONE) {
+        cmark_node *node = cmark_iter_get_node(walk);
+        if (cmark_node_get_type(node) == CMARK_NODE_BLOCK_QUOTE)
+            cmark_iter_reset(walk, node, CMARK_EVENT_EXIT);
+        else if (cmark_node_get_type(node) == CMARK_NODE_TEXT)
+            is_found = has_mention(cmark_node_get_literal(node), name);
+    }
+    cmark_iter_free(walk);
+    cmark_node_free(document);
+    return is_found;
 }
 
 bool markdown_is_name(const char *path)

@@ -7,6 +7,8 @@
 bool markdown_clean(struct buf *text);
 /* Adds the path of each "@path" that is not in code or in an HTML comment. */
 void markdown_imports(const char *text, struct list *paths);
+/* Whether the text has "@name" outside code, quotes and HTML comments. Case is ignored. */
+bool markdown_mentions(const char *text, const char *name);
 /* Whether an "@path" can only mean a file, unlike "@alice" or "@types/node". */
 bool markdown_import_is_certain(const char *path);
 /* Whether the path has a Markdown extension. */

@@ -5,6 +5,7 @@
 #include "store/audit.h"
 #include "store/memory/memory.h"
 #include "store/store.h"
+#include "store/watches.h"
 #include "store/webhooks.h"
 
 static void read_position(void *context, const struct value *row)
@@ -79,6 +80,7 @@ static void write_events(struct store *store, struct connection *writing,
         if (is_new && i >= first_own) {
             audit_event(store, writing, append->key, event);
             outbox_add_event(writing, append, event);
+            watches_note_event(writing, append->key, event->type);
             charge_batch(writing, append->key, event->spent.usd);
         }
         update_scope(writing, append->key, event);

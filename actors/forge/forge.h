@@ -20,9 +20,9 @@
  *   issue    {number, url, title, body, author, created, state: "open"|"closed", labels: [NAME]}
  *   comment  {id, url, body, author, created, updated}
  *   label    {id, name, author, created}  One addition of a label; the id is the addition's.
- *   pull     {number, url, title, body, author, state: "open"|"closed"|"merged", draft, head,
- *            head_commit, base, from_fork}  `head` and `base` are branches. The title is without
- *            any prefix that marks a draft.
+ *   pull     {number, url, title, body, author, created, state: "open"|"closed"|"merged", draft,
+ *            head, head_commit, base, from_fork}  `head` and `base` are branches. The title is
+ *            without any prefix that marks a draft.
  *   review   {id, url, body, author, created, state: "approved"|"changes_requested"|"commented"}
  *   review comment
  *            a comment, and {thread, path, line, is_old_side, diff, is_resolved, review?}

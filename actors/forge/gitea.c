@@ -205,6 +205,7 @@ static cJSON *convert_pull(const cJSON *raw)
     json_set_string(pull, "title", without_draft_prefix(title));
     forge_copy_text(pull, "body", raw, "body");
     forge_copy_text(pull, "author", raw, "user.login");
+    forge_copy_time(pull, "created", raw, "created_at");
     forge_copy_text(pull, "state", raw, "state");
     if (json_bool(raw, "merged", false))
         json_set_string(pull, "state", "merged");

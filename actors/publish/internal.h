@@ -15,6 +15,7 @@ struct publish_settings {
     char *branch;
     char *base; /* the branch that the pull request targets */
     char *title;
+    char *only;   /* the one folder of several that may be published, or NULL; set by a hook */
     char *closes; /* an issue, as "#12" or "OWNER/REPOSITORY#12" */
     bool draft, append;
 };

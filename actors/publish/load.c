@@ -26,6 +26,7 @@ static void load_settings(struct publish_job *job)
     json_merge(merged, agent.publish);
     json_merge(merged, job->state.spec.publish);
     job->settings.closes = xstrdup(json_string(merged, "closes", NULL));
+    job->settings.only = xstrdup(json_string(merged, "only", NULL));
     job->settings.append = json_bool(merged, "append", false) ||
                            json_bool(job->request->overrides, "append", false) ||
                            json_bool(job->state.published, "append", false);
@@ -198,8 +199,8 @@ void load_repositories(struct publish_job *job)
 
 void load_release(struct publish_job *job)
 {
-    char *texts[] = {job->marker, job->settings.branch, job->settings.base, job->settings.title,
-                     job->settings.closes};
+    char *texts[] = {job->marker,         job->settings.branch, job->settings.base,
+                     job->settings.title, job->settings.closes, job->settings.only};
     for (size_t i = 0; i < job->count; i++)
         release_repository(job->repos[i]);
     free(job->repos);

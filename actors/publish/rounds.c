@@ -36,10 +36,20 @@ static int in_folder(const struct publish_context *p, struct error *err)
     return -1;
 }
 
+/* In the other repositories, a branch of the same name may be somebody else's. */
+static int check_folder(const struct publish_context *p, struct error *err)
+{
+    if (!p->settings.only || streq(p->settings.only, p->folder))
+        return 0;
+    return error_set(err, ERR_CONFLICT, "Have it undo those changes, or ask in an issue.",
+                     "a job on a pull request may change only the folder %s", p->settings.only);
+}
+
 static int check_all(struct publish_job *job, struct error *err)
 {
     for (size_t i = 0; i < job->count; i++)
-        if (checks_run_on_base(job->repos[i], err) < 0 || remote_find(job->repos[i], err) < 0)
+        if (check_folder(job->repos[i], err) < 0 || checks_run_on_base(job->repos[i], err) < 0 ||
+            remote_find(job->repos[i], err) < 0)
             return in_folder(job->repos[i], err);
     if (checks_run_on_files(job, err) < 0)
         return -1;
@@ -120,6 +130,8 @@ int rounds_publish(struct publish_job *job, struct error *err)
 
 static int add_tip(struct publish_context *p, cJSON *tips, struct error *err)
 {
+    if (p->settings.only && !streq(p->settings.only, p->folder))
+        return 0;
     if (checks_run_on_base(p, err) < 0 || remote_find(p, err) < 0 || branch_lock(p, err) < 0 ||
         branch_fetch(p, err) < 0)
         return in_folder(p, err);

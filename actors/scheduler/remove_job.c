@@ -63,6 +63,25 @@ int remove_job(struct store *store, const char *user, const char *key, struct er
     return result;
 }
 
+int remove_job_sandboxes(struct store *store, const char *key, struct error *err)
+{
+    struct list family = {0};
+    struct error warning = {0};
+    if (!store_lock(store, key))
+        return error_set(err, ERR_BUSY, NULL, "the job \"%s\" is running", job_id_of(key));
+    int result = store_list_subagents(store, key, &family, err);
+    list_add(&family, key);
+    for (size_t i = 0; i < family.count; i++) {
+        release_vms(store, family.items[i], &warning);
+        eviction_remove_job(store, family.items[i]);
+    }
+    if (warning.kind != ERR_NONE)
+        log_failure(LOG_WARN, &warning, "deleted the sandboxes of %s", key);
+    store_unlock(store, key);
+    list_release(&family);
+    return result;
+}
+
 double remove_job_age_s(const cJSON *config)
 {
     return json_number(config, "expire_days", 0) * 86400;

@@ -9,6 +9,10 @@
 int remove_job(struct store *store, const char *user, const char *key, struct error *warning,
                struct error *err);
 
+/* Deletes only the VMs and saved sandboxes of a job and its subagents. The job can still continue.
+ * Fails with ERR_BUSY while it runs. */
+int remove_job_sandboxes(struct store *store, const char *key, struct error *err);
+
 struct expiry {
     struct store *store;
     double age_s;   /* 0 keeps jobs for ever */

@@ -1,10 +1,11 @@
 /* An incoming webhook that starts a job. The job is submitted like any other, as the hook's user.
  */
-#include "actors/forge/webhook_signature.h"
 #include "actors/publish/webhook_payload.h"
 #include "actors/server/api.h"
+#include "actors/service/issues/issues.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/issue_hooks.h"
 #include "config/secret_cache.h"
 #include "store/webhooks.h"
 
@@ -28,8 +29,9 @@ static const char *header(const struct hook_delivery *delivery, const char *name
 static int authenticate(const struct hook_delivery *delivery, struct error *err)
 {
     const struct service_call *service = &delivery->call->service;
-    const char *signature = header(delivery, "x-hub-signature-256");
-    if (delivery->hook && signature) {
+    const struct map *headers = &delivery->call->headers;
+    const struct forge_kind *kind = forge_kind_of_delivery(headers);
+    if (delivery->hook && header(delivery, kind->signature_header)) {
         char *secret = secrets_read(json_get(delivery->hook, "secret"), service->cancelled, err);
         if (!secret) {
             log_failure(LOG_WARN, err, "cannot read the secret of the hook %s",
@@ -37,8 +39,7 @@ static int authenticate(const struct hook_delivery *delivery, struct error *err)
             return error_set(err, ERR_UNAVAILABLE, "The operator must fix its source.",
                              "the hook's secret cannot be read");
         }
-        bool is_signed = webhook_signature_is_valid(signature, secret, buf_text(&service->data),
-                                                    service->data.size);
+        bool is_signed = kind->is_signed(headers, &service->data, secret);
         free(secret);
         if (is_signed)
             return 0;
@@ -194,12 +195,36 @@ static int deliver(const struct hook_delivery *delivery, struct error *err)
     return 0;
 }
 
+/* The delivery only says where to look, so it need not be checked for being a repeat. */
+static int deliver_hint(const struct hook_delivery *delivery, struct error *err)
+{
+    const struct service_call *service = &delivery->call->service;
+    const struct forge_kind *kind = forge_kind_of_delivery(&delivery->call->headers);
+    struct forge_hint hint = {0};
+    kind->read_hint(or_empty(header(delivery, kind->event_header)), delivery->payload, &hint);
+    int taken = issues_take_hint(service->store, service->config, delivery->hook, kind, &hint, err);
+    if (taken < 0)
+        return -1;
+    if (hint.subject == FORGE_OTHER)
+        reply(delivery, NULL, "another event");
+    else
+        reply(delivery, NULL, taken ? NULL : "the hook follows no such repository or commit");
+    return 0;
+}
+
+static int take(struct hook_delivery *delivery, struct error *err)
+{
+    if (authenticate(delivery, err) < 0 || read_delivery(delivery, err) < 0)
+        return -1;
+    return hook_follows_issues(delivery->hook) ? deliver_hint(delivery, err)
+                                               : deliver(delivery, err);
+}
+
 int api_serve_hook(struct api_call *call, struct error *err)
 {
     struct hook_delivery delivery = {
         .call = call, .hook = config_entry(call->service.config, "hooks", call->path_parameter)};
-    bool is_taken = authenticate(&delivery, err) == 0 && read_delivery(&delivery, err) == 0 &&
-                    deliver(&delivery, err) == 0;
+    bool is_taken = take(&delivery, err) == 0;
     if (!is_taken)
         log_failure(LOG_WARN, err, "refused a delivery to the hook %.100s", call->path_parameter);
     cJSON_Delete(delivery.payload);

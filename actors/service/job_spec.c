@@ -236,6 +236,17 @@ static void copy_settings(const struct service_call *call, const cJSON *params,
     string_set(&spec->account, call->caller.account);
 }
 
+static void apply_refs(const cJSON *refs, struct job_spec *spec)
+{
+    const cJSON *ref;
+    cJSON_ArrayForEach(ref, refs) {
+        if (!*ref->string)
+            string_set(&spec->ref, ref->valuestring);
+        else if (json_get(spec->repos, ref->string))
+            json_set_string(json_get(spec->repos, ref->string), "ref", ref->valuestring);
+    }
+}
+
 static int settle_model(const struct service_call *call, struct job_spec *spec, struct error *err)
 {
     struct agent_limits limits;
@@ -277,6 +288,7 @@ int job_spec_build(const struct service_call *call, const cJSON *params, struct 
     copy_settings(call, params, spec);
     int result = call_is_operator(call) ? set_operator_project(call, params, spec, clone_url, err)
                                         : set_user_project(call, params, spec, clone_url, err);
+    apply_refs(call->refs, spec);
     if (result < 0 || settle_model(call, spec, err) < 0)
         return -1;
     return message_images_fit(call, params, spec->model, &spec->images, err);

@@ -59,6 +59,9 @@ struct service_call {
     /* Overrides the agent's "publish" for a submitted job. It must come from the config. */
     const cJSON *publish;
     const cJSON *requested_by; /* for a submitted job's spec; never from a request's parameters */
+    /* The branches on which a submitted job begins, by their repositories' folders, or by "" for a
+     * project with one. Never from a request's parameters. */
+    const cJSON *refs;
     const atomic_bool *cancelled; /* may be NULL */
 
     cJSON *job; /* the summary of the named job, once service_authorize has found it */

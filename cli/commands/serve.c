@@ -9,6 +9,7 @@
 #include "actors/scheduler/scheduler.h"
 #include "actors/scheduler/webhook_sender.h"
 #include "actors/server/http/server.h"
+#include "actors/server/issue_timer.h"
 #include "actors/server/schedule_timer.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -22,7 +23,7 @@
 struct server_process {
     struct context context;
     struct config_snapshot *config_snapshot;
-    actor_id scheduler, server, webhook_sender, retention, schedule_timer;
+    actor_id scheduler, server, webhook_sender, retention, schedule_timer, issue_timer;
     bool is_reading;   /* a worker is reading the config */
     bool wants_reload; /* a SIGHUP has come since that read began */
 };
@@ -149,8 +150,8 @@ static int take_config(struct server_process *s, const struct message *reply, st
 
 static void reload(struct server_process *s, const struct message *reply)
 {
-    const actor_id users[] = {s->scheduler, s->server, s->webhook_sender, s->retention,
-                              s->schedule_timer};
+    const actor_id users[] = {s->scheduler, s->server,         s->webhook_sender,
+                              s->retention, s->schedule_timer, s->issue_timer};
     struct error err;
     if (take_config(s, reply, &err) < 0) {
         log_failure(LOG_ERROR, &err, "the new config is refused, and the old one stays");
@@ -189,6 +190,7 @@ static int start(struct server_process *s, struct error *err)
     s->webhook_sender = webhook_sender_spawn(context->self, s->config_snapshot);
     s->retention = retention_spawn(context->self, s->config_snapshot);
     s->schedule_timer = schedule_timer_spawn(context->self, s->config_snapshot, s->scheduler);
+    s->issue_timer = issue_timer_spawn(context->self, s->config_snapshot, s->scheduler);
     announce(s, listener);
     return 0;
 }
@@ -210,6 +212,7 @@ static void serve(struct server_process *s)
     actor_stop(s->webhook_sender);
     actor_stop(s->retention);
     actor_stop(s->schedule_timer);
+    actor_stop(s->issue_timer);
     message_free(context_ask(context, s->scheduler, &scheduler_shut_down, NULL));
     log_info("the server has stopped");
 }

@@ -2,6 +2,7 @@
 
 #include "base/cron.h"
 #include "base/plain_http.h"
+#include "config/issue_hooks.h"
 #include "config/resolved_agent.h"
 #include "config/validate/config.h"
 
@@ -55,22 +56,74 @@ int config_check_schedule(const struct config *config, const cJSON *schedule, st
     return 0;
 }
 
-int config_check_hook(const struct config *config, const cJSON *hook, struct error *err)
+/* `keys` ends in NULL. */
+static const char *first_key_of(const cJSON *entry, const char *const *keys)
 {
-    const char *name = hook->string, *agent = json_string(hook, "agent", "default");
-    const char *project = json_string(hook, "project", "");
-    if (!is_plain_name(name))
-        return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
-                         ": the name cannot be used in a URL and a job's id");
+    while (*keys && !json_get(entry, *keys))
+        keys++;
+    return *keys;
+}
+
+static int check_issue_hook(const struct config *config, const cJSON *hook, struct error *err)
+{
+    static const char *const others[] = {"project", "task",   "ref",   "event",
+                                         "when",    "unless", "forks", NULL};
+    static const char *const decided[] = {"branch", "base", "title", "append", "closes", NULL};
+    const char *other = first_key_of(hook, others);
+    const char *setting = first_key_of(json_get(hook, "publish"), decided);
+    const char *mention = json_string(hook, "mention", "reins");
+    const cJSON *name;
+    if (other)
+        return error_set(err, ERR_USAGE, "Remove it. \"projects\" chooses the repositories.",
+                         ".%s: a hook of the kind \"issues\" does not take it", other);
+    if (setting)
+        return error_set(err, ERR_USAGE, "Remove it.",
+                         ".publish.%s: a hook of the kind \"issues\" sets it itself", setting);
+    mention += *mention == '@';
+    if (!*mention || mention[strspn(mention, NAME_CHARACTERS ".")])
+        return error_set(err, ERR_USAGE, "Use one word, such as @reins.",
+                         ".mention: not a name that can be mentioned");
+    cJSON_ArrayForEach(name, json_get(hook, "projects"))
+        if (check_named(config, "projects", "project", "projects", name->valuestring, err) < 0)
+            return -1;
+    struct hook_repos repos = hook_list_repos(config, hook);
+    free(repos.items);
+    if (!repos.count)
+        return error_set(err, ERR_USAGE, "Give a project a \"repo\" or \"repos\".",
+                         ": it has no repository to follow");
+    return 0;
+}
+
+static int check_job_hook(const struct config *config, const cJSON *hook, struct error *err)
+{
+    static const char *const others[] = {"projects",    "mention", "label",
+                                         "check_fixes", "poll_s",  NULL};
+    const char *project = json_string(hook, "project", NULL), *other = first_key_of(hook, others);
+    if (other)
+        return error_set(err, ERR_USAGE, "Add \"kind\": \"issues\", or remove it.",
+                         ".%s: only a hook of the kind \"issues\" takes it", other);
+    if (!project || !json_get(hook, "task"))
+        return error_set(err, ERR_USAGE, "Add it, or \"kind\": \"issues\".", ": \"%s\" is missing",
+                         project ? "task" : "project");
     if (starts_with(json_string(json_get(hook, "publish"), "branch", ""), "{{"))
         return error_set(err, ERR_USAGE, "Begin it with fixed text, such as reins/.",
                          ".publish.branch: a payload could name any branch");
-    if ((!streq(agent, "default") &&
-         check_named(config, "agents", "agent", "agent", agent, err) < 0) ||
-        (!strstr(project, "{{") &&
-         check_named(config, "projects", "project", "project", project, err) < 0))
+    if (strstr(project, "{{"))
+        return 0;
+    return check_named(config, "projects", "project", "project", project, err);
+}
+
+int config_check_hook(const struct config *config, const cJSON *hook, struct error *err)
+{
+    const char *agent = json_string(hook, "agent", "default");
+    if (!is_plain_name(hook->string))
+        return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
+                         ": the name cannot be used in a URL and a job's id");
+    if (!streq(agent, "default") && check_named(config, "agents", "agent", "agent", agent, err) < 0)
         return -1;
-    return rule_check_secret(json_get(hook, "secret"), "secret", err);
+    int result = hook_follows_issues(hook) ? check_issue_hook(config, hook, err)
+                                           : check_job_hook(config, hook, err);
+    return result < 0 ? -1 : rule_check_secret(json_get(hook, "secret"), "secret", err);
 }
 
 int config_check_webhook(const struct config *config, const cJSON *webhook, struct error *err)

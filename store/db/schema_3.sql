@@ -53,3 +53,12 @@ UPDATE jobs SET needs = CASE WHEN summary LIKE '%"kind":"question"%' THEN 'quest
         WHEN summary LIKE '%"kind":"plan"%' THEN 'plan' ELSE 'approval' END
     WHERE status = 'parked' AND summary LIKE '%"approval":{%'
         AND summary NOT LIKE '%"kind":"client_tool"%';
+
+-- What a hook follows on a forge; see store/watches.h. `due` is null if it only waits for a hint.
+CREATE TABLE watches (
+    hook TEXT NOT NULL, repo TEXT NOT NULL, type TEXT NOT NULL, number INTEGER NOT NULL, due REAL,
+    hints INTEGER NOT NULL, version INTEGER NOT NULL, job TEXT, branch TEXT, heads TEXT NOT NULL,
+    data TEXT NOT NULL, PRIMARY KEY (hook, repo, type, number));
+CREATE INDEX watches_by_due ON watches (hook, due) WHERE due IS NOT NULL;
+CREATE INDEX watches_by_job ON watches (job) WHERE job IS NOT NULL;
+CREATE INDEX watches_by_branch ON watches (branch) WHERE branch IS NOT NULL;

@@ -1,0 +1,103 @@
+"""The loop from an issue to a pull request, with crashes, outages and unreliable webhooks."""
+
+import random
+import threading
+from contextlib import closing
+
+import pytest
+
+from tests.support.cluster import Servers
+from tests.support.issue_loop import HOOK, ApiRelay, Deliveries, Loop
+from tests.support.seeds import seeds
+
+FILES = {"README.md": "An app.\n"}
+
+
+def go_through_the_loop(loop, wait=None):
+    """`wait` is called with a condition, and returns once that holds."""
+    repo, wait = loop.repo, wait or loop.wait
+    issue = repo.open_issue("A bug", "@reins make:one")
+    wait(lambda: "**Done.**" in "".join(loop.statuses(issue)))
+    [pull] = repo.pulls()
+    repo.review(pull.item, "make:two", [("one", 1, "make:three")])
+    wait(lambda: loop.replies(pull.item) and len(repo.threads(pull.item)[0]) > 1)
+    by_hand = repo.push(pull.head, {"mine": "mine\n"})
+    repo.set_check(by_hand, "tests", summary="make:four")
+    wait(lambda: len(loop.replies(pull.item)) > 1)
+    commits = loop.commits(pull.head)
+    repo.merge(pull.item)
+    wait(lambda: "**Merged.**" in "".join(loop.statuses(issue)))
+    loop.settle()
+
+    assert len(commits) == 4 and commits[2] == by_hand
+    assert loop.files("main") == ["README.md", "four", "mine", "one", "three", "two"]
+    assert (len(loop.jobs()), len(repo.pulls()), len(loop.messages())) == (1, 1, 3)
+    assert (len(loop.own_comments(issue)), len(loop.own_comments(pull.item))) == (1, 2)
+    assert [len(thread) for thread in repo.threads(pull.item)] == [2]
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2))
+def test_kills_lose_and_double_nothing(forge, server, seed):
+    loop, dice = Loop(server, forge.repository(FILES)).start(), random.Random(seed)
+
+    def kill_until(condition):
+        """Each life is likely to be longer than the last, so that every step can finish."""
+        for kills in range(100):
+            threading.Event().wait(dice.uniform(0, 0.3 + 0.15 * kills))
+            server.kill()
+            is_met = condition()
+            server.start()
+            if is_met:
+                return
+        loop.wait(condition)
+
+    go_through_the_loop(loop, kill_until)
+
+
+def test_repeated_late_and_reordered_deliveries_do_no_harm(forge, server):
+    with closing(Deliveries()) as held:
+        loop, dice = Loop(server, forge.repository(FILES)).start(held.url), random.Random(1)
+
+        def replay_until(condition):
+            def replay():
+                held.pass_on(server, dice.sample(held.deliveries, len(held.deliveries)))
+                return condition()
+
+            loop.wait(replay)
+
+        go_through_the_loop(loop, replay_until)
+
+
+def test_a_request_made_while_the_server_is_down_is_found(forge, server):
+    loop = Loop(server, forge.repository(FILES)).start()
+    loop.wait(lambda: loop.reins.query("SELECT 1 FROM watches WHERE data LIKE '%since%'"))
+    server.stop()
+    issue = loop.repo.open_issue("A bug", "@reins make:one")
+    server.start()
+    loop.wait_status(issue, "**Done.**")
+
+
+def test_polling_alone_gets_through_an_outage_and_a_lost_reply(forge, server):
+    with closing(ApiRelay(forge.api)) as relay, closing(Deliveries()) as nowhere:
+        server.reins.config["git"]["127.0.0.1"]["api"] = relay.url
+        loop = Loop(server, forge.repository(FILES))
+        loop.hook["poll_s"] = 1
+        relay.refusing, relay.drops_reply_to = True, b" reply 2."
+        loop.start(nowhere.url)
+
+        def after_an_outage(condition):
+            relay.refusing, before = True, relay.refused
+            loop.wait(lambda: relay.refused > before)
+            relay.refusing = False
+            loop.wait(condition)
+
+        go_through_the_loop(loop, after_an_outage)
+        assert relay.dropped == 1
+
+
+def test_two_servers_that_both_get_each_delivery_do_each_step_once(forge, reins):
+    reins.use_postgres()
+    with closing(Servers(reins, reins.database, 2)) as servers:
+        loop = Loop(servers[0], forge.repository(FILES))
+        loop.start().repo.add_hook(servers[1].start().url + HOOK)
+        go_through_the_loop(loop)
