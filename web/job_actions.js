@@ -77,7 +77,7 @@ function pullRequestLinks(job) {
         folder ? `View the pull request for ${folder}` : "View the pull request"));
 }
 
-/** Says for which repositories publishing has failed. @param {Job} job */
+/** @param {Job} job */
 export function publishFailures(job) {
   return (job.pull_requests ?? [])
     .filter((pull) => pull.error)

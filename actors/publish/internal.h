@@ -168,6 +168,8 @@ int commit_make(struct publish_context *p, struct error *err);
 
 /* pull_request.c */
 int pull_request_open(struct publish_context *p, struct error *err);
+/* A job for an issue ends with its pull request, so it must not open a second one. */
+int pull_request_check_open(const struct publish_context *p, struct error *err);
 /* Returns the URL from this round or an earlier one, or NULL. */
 const char *pull_request_url(const struct publish_context *p);
 /* Brings the description's links to the job's other pull requests up to date. */

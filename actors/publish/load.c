@@ -94,7 +94,8 @@ static void narrow_spec(struct publish_context *p)
         spec->ref = (char *)json_string(entry, "ref", NULL);
     } else if (spec->folder && published_move_of(&p->job->state, p->folder)) {
         /* The base is from a commit by now, and not from the user's files. */
-        spec->repo = spec->ref_of_folder = spec->folder;
+        spec->repo = spec->folder;
+        spec->ref_of_folder = spec->folder;
         spec->folder = NULL;
     }
 }

@@ -108,6 +108,21 @@ static int as_refusal(int result, struct error *err)
     return result;
 }
 
+int pull_request_check_open(const struct publish_context *p, struct error *err)
+{
+    int64_t number = json_count(p->last, "number", 0);
+    if (!number || !p->settings.append || (!p->settings.closes && !p->state.spec.requested_by))
+        return 0;
+    cJSON *pull = p->forge.kind->get_pull(&p->forge, number, err);
+    const char *state = json_string(pull, "state", "");
+    int result = pull ? 0 : -1;
+    if (pull && !streq(state, "open"))
+        result = error_set(err, ERR_CONFLICT, "Start a new job for further changes.",
+                           "the job's pull request has been %s", state);
+    cJSON_Delete(pull);
+    return as_refusal(result, err);
+}
+
 /* The URL goes into other descriptions, so it must be one word. */
 static bool is_plain_url(const char *url)
 {

@@ -4,29 +4,28 @@
 #include "actors/publish/internal.h"
 #include "base/log.h"
 
-static int compare_clones(const void *a, const void *b)
+static struct publish_context *next_to_lock(const struct publish_job *job)
 {
-    const struct publish_context *const *first = a, *const *second = b;
-    return strcmp((*first)->clone, (*second)->clone);
+    struct publish_context *next = NULL;
+    for (size_t i = 0; i < job->count; i++)
+        if (job->repos[i]->lock < 0 && (!next || strcmp(job->repos[i]->clone, next->clone) < 0))
+            next = job->repos[i];
+    return next;
 }
 
 /* Every job locks in the same order, so two cannot deadlock. A clone's lock also keeps two jobs
  * from each opening a pull request for the same branch. */
 static int lock_clones(const struct publish_job *job, struct error *err)
 {
-    struct publish_context **sorted = (void *)xmemdup(job->repos, job->count * sizeof *job->repos);
-    int result = 0;
-    qsort(sorted, job->count, sizeof *sorted, compare_clones);
-    for (size_t i = 0; result == 0 && i < job->count; i++) {
-        if (i && streq(sorted[i]->clone, sorted[i - 1]->clone))
-            result = error_set(err, ERR_CONFLICT, "Apply the overlay, and push each by hand.",
-                               "the folders %s and %s would be pushed to the same branch",
-                               sorted[i - 1]->folder, sorted[i]->folder);
-        else
-            result = branch_lock(sorted[i], err);
+    for (struct publish_context *p, *last = NULL; (p = next_to_lock(job)); last = p) {
+        if (last && streq(last->clone, p->clone))
+            return error_set(err, ERR_CONFLICT, "Apply the overlay, and push each by hand.",
+                             "the folders %s and %s would be pushed to the same branch",
+                             last->folder, p->folder);
+        if (branch_lock(p, err) < 0)
+            return -1;
     }
-    free(sorted);
-    return result;
+    return 0;
 }
 
 static int in_folder(const struct publish_context *p, struct error *err)
@@ -77,8 +76,9 @@ static int prepare(struct publish_context *p, struct error *err)
             list_add(&p->warnings, "its changes were undone, but its pull request still has them");
         return 0;
     }
-    if (forge_check_pause(&p->forge, err) < 0 || branch_fetch(p, err) < 0 ||
-        branch_check_base(p, err) < 0 || commit_make(p, err) < 0 || branch_check_push(p, err) < 0)
+    if (forge_check_pause(&p->forge, err) < 0 || pull_request_check_open(p, err) < 0 ||
+        branch_fetch(p, err) < 0 || branch_check_base(p, err) < 0 || commit_make(p, err) < 0 ||
+        branch_check_push(p, err) < 0)
         return -1;
     list_extend(&p->uncommitted_files, &p->job->loose_files);
     return 0;

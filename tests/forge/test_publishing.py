@@ -169,6 +169,8 @@ def test_only_the_setting_closes_an_issue(reins, gitea):
 
     wait_for(lambda: states()[0] == "closed")
     assert states() == ["closed", "open", "open"]
+    send(reins, bash("echo late | tee api/a web/w"), "Done.")
+    assert "has been merged" in shown(reins)["warnings"][0] and len(web.pulls()) == 1
 
 
 def test_an_outage_parks_the_job(reins, gitea, gitea_server):
