@@ -187,6 +187,10 @@ static int add_tool(const struct config *config, const struct job_spec *spec, co
     const cJSON *secret = config_entry(config, "secrets", json_string(tool, "secret", NULL));
     if (secret)
         json_set(tool, "secret_entry", cJSON_Duplicate(secret, true));
+    if (streq(json_string(tool, "kind", ""), "ci")) {
+        json_set(tool, "git", copy_or_empty(json_get(config->root, "git")));
+        json_set_string(tool, "project_repo", spec->repo);
+    }
     const char *vm = json_string(tool, "vm", NULL);
     return vm ? add_vm(config, spec, vm, resolved, err) : 0;
 }

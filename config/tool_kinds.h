@@ -19,4 +19,5 @@
     X(command, true)                                                                               \
     X(http, false)                                                                                 \
     X(sql, false)                                                                                  \
+    X(ci, false)                                                                                   \
     X(mcp, false)

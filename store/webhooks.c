@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "store/audit.h"
+#include "store/inbox.h"
 
 static void read_job(void *job, const struct value *row)
 {
@@ -30,6 +31,25 @@ int delivery_record(struct store *store, const char *hook, const char *id, const
         audit_write(store, writing, key, user, "hook",
                     audit_data("hook", hook, "delivery", id, "sha256", digest, NULL));
     return database_end(writing);
+}
+
+int delivery_join(struct store *store, const char *hook, const char *user, const char *key,
+                  const char *task, struct error *err)
+{
+    struct inbox_batch batch = {0};
+    struct hash hash = hash_of(task, strlen(task));
+    char *digest = xformat("%s to %s", hash_hex(&hash).text, key);
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    bool is_new = database_run(
+        writing, "INSERT INTO deliveries VALUES ($1, $2, NULL, $3) ON CONFLICT DO NOTHING",
+        VALUES(TEXT(hook), TEXT(digest), TEXT(key)), NULL, NULL);
+    if (is_new)
+        inbox_batch_add(&batch, INBOX_SEND, task);
+    store_inbox_write(store, writing, user, key, &batch);
+    int result = database_end(writing);
+    inbox_batch_release(&batch);
+    free(digest);
+    return result < 0 ? -1 : is_new;
 }
 
 static char *make_body(const struct append *append, const struct event *event, const char *id)

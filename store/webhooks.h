@@ -8,6 +8,10 @@ int delivery_find(struct store *store, const char *hook, const char *id, const c
                   char **job, struct error *err);
 int delivery_record(struct store *store, const char *hook, const char *id, const char *digest,
                     const char *user, const char *key, struct error *err);
+/* Sends the task to the job, unless this hook has already done so. Returns 1 if it is sent, 0 if
+ * not, or -1. */
+int delivery_join(struct store *store, const char *hook, const char *user, const char *key,
+                  const char *task, struct error *err);
 
 /* For the store's own use. Queues a call to each webhook that an end event lists in "notify". */
 void outbox_add_event(struct connection *writing, const struct append *append,

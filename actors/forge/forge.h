@@ -53,6 +53,9 @@ struct forge {
     char *token; /* for the API and for git */
     const char *state_folder;
     const atomic_bool *cancelled; /* or NULL */
+    /* A CI run that the caller knows of, or 0. Gitea lets only a repository's owners list its runs,
+     * so for others list_checks finds logs only in this one. */
+    int64_t known_run;
 };
 
 /* An issue or a pull request. GitLab numbers the two separately. */

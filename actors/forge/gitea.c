@@ -423,6 +423,13 @@ static const char *check_state(const char *status)
     return streq(status, "pending") ? "pending" : "success";
 }
 
+/* Each job of Gitea Actions has a status, whose URL is the job's without the host. */
+static bool is_actions_job(const cJSON *check)
+{
+    const char *url = json_string(check, "url", "");
+    return *url == '/' && strstr(url, "/actions/runs/");
+}
+
 static cJSON *convert_status(const cJSON *raw)
 {
     cJSON *check = cJSON_CreateObject();
@@ -431,33 +438,21 @@ static cJSON *convert_status(const cJSON *raw)
     forge_copy_text(check, "url", raw, "target_url");
     forge_copy_text(check, "summary", raw, "description");
     json_set_string(check, "state", check_state(json_string(raw, "status", "")));
+    if (is_actions_job(check) && has(raw, "description", "Has been cancelled"))
+        json_set_string(check, "state", "success");
     return check;
 }
 
-/* Each job of Gitea Actions has a status, whose URL is the job's without the host. */
-static void match_job(const cJSON *job, cJSON *checks)
-{
-    cJSON *check;
-    const char *url = json_string(job, "html_url", "");
-    cJSON_ArrayForEach(check, checks) {
-        const char *target = json_string(check, "url", "");
-        if (!strstr(target, "/actions/runs/") || !ends_with(url, target))
-            continue;
-        json_set_string(check, "url", url);
-        forge_copy_number(check, "log", job, "id");
-        if (has(job, "conclusion", "cancelled"))
-            json_set_string(check, "state", "success");
-    }
-}
-
-static int match_jobs_of(const struct forge *forge, const cJSON *run, cJSON *checks,
-                         struct error *err)
+static int match_jobs_of(const struct forge *forge, int64_t run, cJSON *checks, struct error *err)
 {
     cJSON *jobs = forge_list_numbered(forge, "jobs", err, "%s/actions/runs/%" PRId64 "/jobs?" LIMIT,
-                                      forge->path, json_count(run, "id", 0));
-    const cJSON *job;
+                                      forge->path, run);
+    cJSON *job, *check;
     cJSON_ArrayForEach(job, jobs)
-        match_job(job, checks);
+        cJSON_ArrayForEach(check, checks)
+            if (is_actions_job(check) &&
+                ends_with(json_string(job, "html_url", ""), json_string(check, "url", "")))
+                forge_copy_number(check, "log", job, "id");
     return forge_discard(jobs);
 }
 
@@ -469,11 +464,40 @@ static int match_jobs(const struct forge *forge, const char *commit, cJSON *chec
                                       "%s/actions/runs?head_sha=%s&" LIMIT, forge->path, commit);
     const cJSON *run;
     int result = runs ? 0 : -1;
+    if (!runs && is_refusal(err) && forge->known_run)
+        result = match_jobs_of(forge, forge->known_run, checks, err);
     cJSON_ArrayForEach(run, runs)
         if (result == 0)
-            result = match_jobs_of(forge, run, checks, err);
+            result = match_jobs_of(forge, json_count(run, "id", 0), checks, err);
     cJSON_Delete(runs);
     return result < 0 && is_refusal(err) ? 0 : result;
+}
+
+static void finish_actions_job(const struct forge *forge, cJSON *check)
+{
+    const char *host = strstr(forge->api, "://") + strlen("://");
+    int origin_size = (int)(host + strcspn(host, "/") - forge->api);
+    char *url = xformat("%.*s%s", origin_size, forge->api, json_string(check, "url", ""));
+    char *summary = xformat("%s%s", json_string(check, "summary", ""),
+                            json_get(check, "log") ? "" : " (the token cannot find its log)");
+    json_set_string(check, "url", url);
+    json_set_string(check, "summary", summary);
+    free(summary);
+    free(url);
+}
+
+static int add_logs(const struct forge *forge, const char *commit, cJSON *checks, struct error *err)
+{
+    cJSON *check;
+    bool has_jobs = false;
+    cJSON_ArrayForEach(check, checks)
+        has_jobs |= is_actions_job(check);
+    if (has_jobs && match_jobs(forge, commit, checks, err) < 0)
+        return -1;
+    cJSON_ArrayForEach(check, checks)
+        if (is_actions_job(check))
+            finish_actions_job(forge, check);
+    return 0;
 }
 
 static cJSON *list_checks(const struct forge *forge, const char *commit, struct error *err)
@@ -482,7 +506,7 @@ static cJSON *list_checks(const struct forge *forge, const char *commit, struct 
     cJSON *raw = forge_list_numbered(forge, "statuses", err, "%s/commits/%s/status?" LIMIT,
                                      forge->path, name);
     cJSON *checks = forge_convert_all(forge_sort_by_id(raw), convert_status);
-    if (checks && checks->child && match_jobs(forge, name, checks, err) < 0) {
+    if (checks && add_logs(forge, name, checks, err) < 0) {
         cJSON_Delete(checks);
         checks = NULL;
     }
@@ -546,6 +570,11 @@ static cJSON *convert_hook(const cJSON *raw)
     struct list events = {0}, missing = {0};
     cJSON *hook = cJSON_CreateObject();
     json_strings(json_get(raw, "events"), &events);
+    /* These are Forgejo's names. */
+    if (list_has(&events, "pull_request_review_comment"))
+        list_add_once(&events, "pull_request_review");
+    if (list_has(&events, "action_run_failure"))
+        list_add_once(&events, "status");
     for (size_t i = 0; i < COUNT(needed); i++)
         if (!list_has(&events, needed[i]))
             list_add(&missing, needed[i]);
@@ -590,6 +619,9 @@ static void read_check_hint(const char *event, const cJSON *payload, struct forg
     } else if (starts_with(event, "workflow_") && has(run, "conclusion", "failure")) {
         hint->commit = forge_text(run, "head_sha");
         hint->branch = forge_text(run, "head_branch");
+    } else if (streq(event, "action_run_failure")) { /* Forgejo's */
+        hint->commit = forge_text(payload, "run.commit_sha");
+        hint->repo = forge_text(payload, "run.repository.full_name");
     }
     if (hint->commit)
         hint->subject = FORGE_FAILED_CHECK;

@@ -41,6 +41,13 @@ bool webhook_payload_matches(const cJSON *payload, const cJSON *condition)
     return false;
 }
 
+/* Gitea does not say where a run's commit is from, but a push is to the repository itself. */
+static bool is_push_on_gitea(const cJSON *run)
+{
+    return !cJSON_GetObjectItemCaseSensitive(run, "head_repository") &&
+           streq(json_string(run, "event", ""), "push");
+}
+
 /* A deleted fork appears as null, and a check suite from a fork has no branch. */
 bool webhook_payload_is_from_fork(const cJSON *payload)
 {
@@ -52,7 +59,8 @@ bool webhook_payload_is_from_fork(const cJSON *payload)
     bool is_fork = false;
     for (size_t i = 0; i < COUNT(heads); i++) {
         const cJSON *subject = json_get(payload, heads[i][0]);
-        is_fork |= subject && !cJSON_Compare(field_of(subject, heads[i][1]), own, true);
+        is_fork |= subject && !is_push_on_gitea(subject) &&
+                   !cJSON_Compare(field_of(subject, heads[i][1]), own, true);
     }
     for (size_t i = 0; i < COUNT(suites); i++) {
         const cJSON *suite = field_of(payload, suites[i]);

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "config/issue_hooks.h"
 #include "config/secret_cache.h"
+#include "store/hook_tests.h"
+#include "store/job/summary.h"
 #include "store/webhooks.h"
 
 #define MAX_DELIVERY_ID 200
@@ -72,7 +74,8 @@ static int read_delivery(struct hook_delivery *delivery, struct error *err)
 static char *reason_to_ignore(const struct hook_delivery *delivery)
 {
     const cJSON *payload = delivery->payload, *hook = delivery->hook, *condition;
-    const char *event = header(delivery, "x-github-event");
+    const char *event =
+        header(delivery, forge_kind_of_delivery(&delivery->call->headers)->event_header);
     if (streq(event, "ping") || json_get(payload, "zen"))
         return xstrdup("a ping");
     if (!streq(json_string(hook, "event", event), event))
@@ -130,7 +133,47 @@ static int fill_request(const struct hook_delivery *delivery, cJSON *params, cJS
     return 0;
 }
 
-/* The job's id comes from the body, so two deliveries at once, or a crash before the delivery is
+/* Deliveries that join have the same id, and any other has its body's. */
+static char *make_job_id(const struct hook_delivery *delivery,
+                         const struct service_call *submission, struct error *err)
+{
+    const char *name = delivery->hook->string;
+    if (!json_get(delivery->hook, "join"))
+        return xformat("%s-%.16s", name, delivery->digest.text);
+    cJSON *shared = cJSON_CreateObject();
+    json_set_string(shared, "project", json_string(submission->params, "project", NULL));
+    json_set_string(shared, "ref", json_string(submission->params, "ref", NULL));
+    json_set(shared, "publish", cJSON_Duplicate(submission->publish, true));
+    int result = fill(delivery->payload, delivery->hook, "join", shared, err);
+    char *text = json_text(shared);
+    struct hash hash = hash_of(text, strlen(text));
+    free(text);
+    cJSON_Delete(shared);
+    return result < 0 ? NULL : xformat("%s-%.16s", name, hash_hex(&hash).text);
+}
+
+/* For a submission whose job is already there with another task. Sets *ignored if this task is not
+ * sent to it. */
+static int join(const struct hook_delivery *delivery, struct service_call *submission,
+                const char *key, const char **ignored, struct error *err)
+{
+    cJSON *job = NULL;
+    if (store_summary(submission->store, key, &job, err) < 0 || !job)
+        return -1;
+    bool is_cancelled = job_status_get(job) == JOB_CANCELLED;
+    cJSON_Delete(job);
+    if (is_cancelled) {
+        *ignored = "the job that it would join was cancelled";
+        return 0;
+    }
+    int sent = delivery_join(submission->store, delivery->hook->string, submission->caller.user,
+                             key, json_string(submission->params, "task", ""), err);
+    *ignored = sent ? NULL : REPEATED;
+    submission->wakes_jobs = sent > 0;
+    return MIN(sent, 0);
+}
+
+/* The job's id comes from the payload, so two deliveries at once, or a crash before the delivery is
  * recorded, still make one job. A refused delivery is not recorded, so it can be sent again. */
 static int submit(const struct hook_delivery *delivery, struct service_call *submission,
                   struct error *err)
@@ -142,18 +185,23 @@ static int submit(const struct hook_delivery *delivery, struct service_call *sub
                        "the hook's user \"%s\" does not exist", user);
         return -1;
     }
-    char *id = xformat("%s-%.16s", name, delivery->digest.text);
+    char *id = make_job_id(delivery, submission, err);
+    if (!id)
+        return -1;
     char *key = job_key_for_user(submission->caller.account, id);
     free(id);
     json_set_string(submission->params, "id", job_id_of(key));
     int result = service_run(submission, err);
+    const char *ignored = submission->created ? NULL : REPEATED;
+    if (result < 0 && err->kind == ERR_CONFLICT && json_get(delivery->hook, "join"))
+        result = join(delivery, submission, key, &ignored, err);
     delivery->call->service.created = submission->created;
     delivery->call->service.wakes_jobs = submission->wakes_jobs;
     if (result == 0)
         result = delivery_record(submission->store, name, delivery->id, delivery->digest.text, user,
                                  key, err);
     if (result == 0)
-        reply(delivery, job_id_of(key), submission->created ? NULL : REPEATED);
+        reply(delivery, job_id_of(key), ignored);
     free(key);
     return result;
 }
@@ -220,6 +268,21 @@ static int take(struct hook_delivery *delivery, struct error *err)
                                                : deliver(delivery, err);
 }
 
+/* Tells a `reins check` that waits for a test delivery whether the signature was right. */
+static void record_for_check(const struct hook_delivery *delivery)
+{
+    const struct forge_kind *kind = forge_kind_of_delivery(&delivery->call->headers);
+    struct forge_hint hint = {0};
+    struct error err;
+    bool is_refused = delivery->call->status == 401;
+    if (delivery->payload)
+        kind->read_hint(or_empty(header(delivery, kind->event_header)), delivery->payload, &hint);
+    if (delivery->hook && (is_refused || hint.repo) &&
+        hook_test_record(delivery->call->service.store, delivery->hook->string, hint.repo,
+                         is_refused ? HOOK_TEST_REFUSED : HOOK_TEST_ACCEPTED, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot record a delivery for `reins check`");
+}
+
 int api_serve_hook(struct api_call *call, struct error *err)
 {
     struct hook_delivery delivery = {
@@ -227,6 +290,7 @@ int api_serve_hook(struct api_call *call, struct error *err)
     bool is_taken = take(&delivery, err) == 0;
     if (!is_taken)
         log_failure(LOG_WARN, err, "refused a delivery to the hook %.100s", call->path_parameter);
+    record_for_check(&delivery);
     cJSON_Delete(delivery.payload);
     return is_taken ? 0 : -1;
 }

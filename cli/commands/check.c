@@ -8,6 +8,7 @@
 #include "actors/mcp/tool_list.h"
 #include "actors/tools/tool.h"
 #include "cli/commands/check/check_confinement.h"
+#include "cli/commands/check/check_forge.h"
 #include "cli/commands/check/check_model.h"
 #include "cli/commands/check/check_programs.h"
 #include "cli/commands/check/check_schedule.h"
@@ -62,19 +63,28 @@ static void add_findings(struct checker *c, cJSON *findings)
     cJSON_Delete(findings);
 }
 
-static void add_finding(struct checker *c, const char *what, const char *name, const char *detail,
-                        const struct error *err)
+static void report(void *checker, const char *what, const char *name, const char *detail,
+                   bool is_warning, const struct error *err)
 {
+    struct checker *c = checker;
     cJSON *finding = json_push(c->findings);
     char *problem = err ? error_text(err) : NULL;
     json_set_string(finding, "what", what);
     json_set_string(finding, "name", name);
     json_set_bool(finding, "ok", !err);
     json_set_string(finding, "detail", err ? problem : detail);
+    if (is_warning && !err)
+        json_set_bool(finding, "warning", true);
     if (err)
         c->code = MAX(c->code, err->kind == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED);
     show(c, finding);
     free(problem);
+}
+
+static void add_finding(struct checker *c, const char *what, const char *name, const char *detail,
+                        const struct error *err)
+{
+    report(c, what, name, detail, false, err);
 }
 
 static void try_model(struct checker *c, cJSON *model)
@@ -270,6 +280,19 @@ static void check_schedules(struct checker *c)
     }
 }
 
+/* Runs on a worker, while the main thread only waits. */
+static void check_forges_and_hooks(void *checker, const atomic_bool *cancelled)
+{
+    struct checker *c = checker;
+    struct forge_checker forges = {.config = &c->context.config,
+                                   .store = c->context.services.store,
+                                   .cancelled = cancelled,
+                                   .report = report,
+                                   .context = c};
+    check_forges(&forges);
+    check_forge_hooks(&forges);
+}
+
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct checker c = {.context = {.arguments = arguments}};
@@ -291,6 +314,7 @@ static int run(const struct arguments *arguments, struct error *err)
     check_projects(&c);
     check_schedules(&c);
     check_secrets(&c);
+    context_run_blocking(context, check_forges_and_hooks, &c);
     check_models(&c);
     check_vms(&c);
     check_mcp_servers(&c);
@@ -306,7 +330,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command check_command = {"check",
                                       "",
-                                      "Test the config, each model, VM and MCP server",
+                                      "Test the config, each model, VM, forge and MCP server",
                                       0,
                                       0,
                                       NULL,

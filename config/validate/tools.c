@@ -16,6 +16,7 @@ static const struct configured_kind {
      rule_check_http},
     {"sql", " sqlite postgresql statement parameters role password passwords read_only max_rows ",
      rule_check_sql},
+    {"ci", "", NULL},
     {"mcp", " command env folder vm url headers secret ca allow read_only start_s ",
      rule_check_mcp},
 };
@@ -171,7 +172,7 @@ int config_check_tool(const struct config *config, const cJSON *tool, struct err
         return -1;
     if (check_parameters(json_get(tool, "parameters"), true, err) < 0)
         return rule_at_key(err, "parameters");
-    if (kind && kind->check(config, tool, err) < 0)
+    if (kind && kind->check && kind->check(config, tool, err) < 0)
         return -1;
     return rule_refers(config, tool, "vm", "vms", err);
 }

@@ -127,6 +127,11 @@ int fetch_explain(const struct fetch *fetch, struct error *err)
                    "Check the URL and the network.", "%s", err->cause);
     else if (fetch->is_untrusted)
         fetch_untrusted_explain(err);
+    else if (err->kind == ERR_FAILED && fetch->token)
+        error_fill(err, ERR_USAGE,
+                   "Check the URL, and that the host's token is valid and may read the repository. "
+                   "`reins check` tests it.",
+                   "%s", err->cause);
     else if (err->kind == ERR_FAILED)
         error_fill(err, ERR_USAGE,
                    "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "

@@ -43,7 +43,7 @@ static const char read_only_subcommands[] =
 static const char general_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
     " --include-tag --is-ancestor --name-only --no-* --not --path-format=* --prune"
-    " --recurse-submodules=no --root --stdout --symref --template= --verify"
+    " --dry-run --recurse-submodules=no --root --stdout --symref --template= --verify"
     " -t --cached --debug --exclude-standard --others --stage --show-object-format --show-toplevel"
     " --diff-merges=separate --git-common-dir --ignore-submodules=all --max-parents=0"
     " --missing=print --objects --raw --stdin"

@@ -62,3 +62,8 @@ CREATE TABLE watches (
 CREATE INDEX watches_by_due ON watches (hook, due) WHERE due IS NOT NULL;
 CREATE INDEX watches_by_job ON watches (job) WHERE job IS NOT NULL;
 CREATE INDEX watches_by_branch ON watches (branch) WHERE branch IS NOT NULL;
+
+-- The test deliveries that `reins check` has asked for; see store/hook_tests.h.
+CREATE TABLE hook_tests (
+    hook TEXT NOT NULL, repo TEXT NOT NULL, outcome INTEGER NOT NULL, expires REAL NOT NULL,
+    PRIMARY KEY (hook, repo));

@@ -159,6 +159,7 @@ TOOLS = {
     ],
     "recall": lambda path: [call("recall", query=path.split("/")[2] + " words")],
     "web_fetch": None,  # it sends no credential, so even this server tells it nothing
+    "ci": None,  # it reaches only the forge of its job's project
     "plan": None,  # it can reach only its own job
 }
 

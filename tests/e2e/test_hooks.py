@@ -198,10 +198,7 @@ def github(reins):
 def use_the_example(reins, github):
     """Loads the example unchanged, except that it points at the fake servers."""
     text = (ROOT / "config/examples/ci-fixer/config.json").read_text()
-    text = text.replace("https://api.github.com", github.api)
     text = text.replace("https://github.com", f"http://{github.listener.host}")
-    text = text.replace("*.blob.core.windows.net", github.storage.host)
-    text = text.replace("api.github.com", github.listener.host)
     example = json.loads(re.sub(r"(?m)^ *//.*", "", text))
     reins.entry["price"] = example["models"]["main"]["price"]
     reins.config = example | {key: reins.config[key] for key in ["models", "git"]}
@@ -213,10 +210,10 @@ def test_the_ci_fixer(reins, github, server):
     bot, ann = server.user("ci-bot", "dev"), server.user("ann", "dev")
     red = github.commit("feature", {"sum.sh": "echo $((2 + 3))\n"}, start="main")
     failed = {"test": ("failure", b"2026-01-01T00:00:00Z ##[error]expected 4\n")}
-    job_id = github.repo.run_ci(red, failed, id=7)["jobs"][0]["id"]
+    passed = {f"unit {n}": ("success", b"") for n in range(120)}
+    github.repo.run_ci(red, passed | failed, id=7)
     reins.model.script = by_turn(
-        call("ci_jobs", run=7),
-        call("ci_log", job=job_id),
+        call("ci_failures", commit=red),
         bash("make test; env"),
         "It is probably flaky.",
         edit("sum.sh", "2 + 3", "2 + 2"),
@@ -224,8 +221,8 @@ def test_the_ci_fixer(reins, github, server):
     )
     id = deliver(server, workflow_run(7, head_sha=red, head_branch="feature"), status=201)["job"]
     job = ann.wait(id)
-    listed, log, reproduced, _ = reins.model.requests[-1].results
-    assert str(job_id) in listed and "##[error]expected 4" in log
+    log, reproduced, _ = reins.model.requests[-1].results
+    assert "121 in all, 1 failed" in log and "##[error]expected 4" in log
     assert "expected 4" in reproduced and TOKEN not in reproduced
     [pull] = github.pulls
     assert job["pr_url"] == pull["html_url"]
@@ -242,6 +239,41 @@ def test_the_ci_fixer(reins, github, server):
     assert ann.wait(deliver(server, again, status=201)["job"])["pr_url"] == pull["html_url"]
     assert github.git("rev-parse", "reins/ci/feature^") == redder
     assert (len(github.pulls), len(jobs(bot))) == (1, 2)
+
+
+def test_deliveries_that_join_give_one_job_each_task_once(reins, server, hook):
+    hook["join"] = "{{workflow_run.head_sha}}"
+    bot = server.user("bot", "dev")
+
+    def fail(run, commit="a", **more):
+        return deliver(server, workflow_run(run, head_sha=commit, **more))
+
+    def tasks():
+        return re.findall(r"Fix (\d)", "".join(reins.model.requests[-1].texts))
+
+    server.start()
+    with ThreadPoolExecutor(6) as pool:
+        [id] = {reply["job"] for reply in pool.map(lambda n: fail(n % 3, attempt=n), range(6))}
+    wait_for(lambda: reins.model.requests and len(tasks()) >= 3)
+    bot.wait(id)
+    assert fail(3) == {"job": id, "ignored": None} and "repeated" in fail(3, attempt=2)["ignored"]
+    wait_for(lambda: "3" in tasks())
+    assert sorted(tasks()) == ["0", "1", "2", "3"]
+
+    released = threading.Event()
+    reins.model.script = lambda _: released.wait(60) and "Late."
+    other = fail(4, "b")["job"]
+    bot.post(f"/v1/jobs/{other}/cancel")
+    bot.wait(other, "cancelled")
+    released.set()
+    assert other != id and "cancelled" in fail(5, "b")["ignored"]
+
+
+def test_only_a_run_of_a_push_is_trusted_without_its_repository(server, bot):
+    for event, status in [("pull_request", 200), ("push", 201)]:
+        payload = workflow_run(event=event)
+        del payload["workflow_run"]["head_repository"]
+        deliver(server, payload, status=status)
 
 
 def test_an_agent_that_hands_over_still_has_its_webhook_called(reins, receiver):

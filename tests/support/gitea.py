@@ -270,3 +270,34 @@ class GiteaRepository(Repository):
             )
             for pull in sorted(self.list("pulls", "state=all"), key=lambda pull: pull["number"])
         ]
+
+
+class Runner:
+    """Speaks the runner's side of Gitea Actions for one repository, and runs nothing."""
+
+    def __init__(self, repository):
+        self.server, self.headers = repository.server, {}
+        token = repository.call("POST", "actions/runners/registration-token")["token"]
+        runner = self.call("Register", name="runner", token=token, labels=["any"])["runner"]
+        self.headers = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+
+    def call(self, method, **fields):
+        path = f"api/actions/runner.v1.RunnerService/{method}"
+        status, reply = self.server.send("POST", path, fields, self.headers)
+        assert status == 200, reply
+        return reply
+
+    def take(self, count):
+        """Starts that many jobs, and maps their names to their tasks."""
+        tasks = [wait_for(lambda: self.call("FetchTask").get("task")) for _ in range(count)]
+        return {task["context"]["job"]: task["id"] for task in tasks}
+
+    def finish(self, task, result, log=""):
+        rows = [{"time": "2026-01-01T00:00:00Z", "content": line} for line in log.splitlines()]
+        self.call("UpdateLog", taskId=task, rows=rows, noMore=bool(rows))
+        self.call("UpdateTask", state={"id": task, "result": f"RESULT_{result.upper()}"})
+
+
+def workflow(*jobs):
+    steps = {"runs-on": "any", "steps": [{"run": "make test"}]}
+    return json.dumps({"on": "push", "jobs": dict.fromkeys(jobs, steps)})

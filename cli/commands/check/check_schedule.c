@@ -6,8 +6,8 @@
 #include "store/job_access.h"
 #include "store/permissions.h"
 
-static int check_rights(struct store *store, const struct config *config, const cJSON *entry,
-                        struct error *err)
+int check_user_rights(struct store *store, const struct config *config, const cJSON *entry,
+                      const char *project, struct error *err)
 {
     const char *user = json_string(entry, "user", ""), *group = json_string(entry, "share", NULL);
     struct caller caller = {0};
@@ -17,7 +17,7 @@ static int check_rights(struct store *store, const struct config *config, const 
                    "its user \"%s\" does not exist", user);
     if (result == 0)
         result = permissions_check(store, config, &caller, json_string(entry, "agent", "default"),
-                                   json_string(entry, "project", NULL), err);
+                                   project, err);
     if (result == 0 && group)
         result = access_check_group(store, user, group, err);
     caller_release(&caller);
@@ -28,7 +28,7 @@ char *check_schedule(struct store *store, const struct config *config, const cJS
                      struct error *err)
 {
     double next;
-    if (check_rights(store, config, entry, err) < 0 ||
+    if (check_user_rights(store, config, entry, json_string(entry, "project", NULL), err) < 0 ||
         cron_next(json_string(entry, "cron", ""), json_string(entry, "timezone", "UTC"),
                   clock_wall(), &next, 1, err) < 0)
         return NULL;
