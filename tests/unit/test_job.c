@@ -270,14 +270,15 @@ TEST(the_log_shows_whether_a_request_was_open)
     assert_false(next_was_asking_model(&sim.state, &sim.facts));
 }
 
-TEST(a_job_that_has_begun_to_stop_never_works_again)
+TEST(a_job_that_has_begun_to_stop_goes_back_only_to_take_a_new_base)
 {
     for (enum job_phase from = 0; from < PHASE_COUNT; from++) {
         bool has_next = false;
         for (enum job_phase to = 0; to < PHASE_COUNT; to++) {
             has_next |= phase_can_follow(from, to);
             if (from >= PHASE_STOPPING && to <= from)
-                assert_false(phase_can_follow(from, to));
+                assert_int_equal(phase_can_follow(from, to),
+                                 from == PHASE_STOPPING && to == PHASE_PREPARING);
         }
         assert_int_equal(has_next, from != PHASE_CLOSED);
         assert_false(phase_can_follow(from, PHASE_OPENING));
@@ -592,7 +593,7 @@ int main(void)
         cmocka_unit_test(a_job_that_ends_closes_its_calls_and_one_that_parks_keeps_them),
         cmocka_unit_test(vm_upkeep_runs_during_a_request_and_for_a_terminal_but_not_while_stopping),
         cmocka_unit_test(the_log_shows_whether_a_request_was_open),
-        cmocka_unit_test(a_job_that_has_begun_to_stop_never_works_again),
+        cmocka_unit_test(a_job_that_has_begun_to_stop_goes_back_only_to_take_a_new_base),
         cmocka_unit_test(open_calls_are_parsed_with_their_tool_and_approval),
         cmocka_unit_test(a_command_that_passes_the_size_limit_loses_only_its_largest_files),
         cmocka_unit_test(random_jobs_act_only_on_what_is_committed_and_resume_at_the_same_step),
