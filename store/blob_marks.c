@@ -11,7 +11,7 @@
 #define SELECT_EVENTS                                                                              \
     "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE                  \
     ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ", " SQL_EVENT_REBASE        \
-    ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE ", " SQL_EVENT_SETTINGS ")"
+    ", " SQL_EVENT_REWIND ", " SQL_EVENT_GRADE ", " SQL_EVENT_SETTINGS ", " SQL_EVENT_COMMITS ")"
 #define LAST_EVENT(type)                                                                           \
     "(SELECT coalesce(max(seq), 0) FROM events WHERE job = $1 AND type = " type ")"
 

@@ -22,6 +22,7 @@ enum event_type {
     EVENT_RESULT,          /* a call's result, and the files that it changed */
     EVENT_CHANGES,         /* files changed outside a call */
     EVENT_SAVED,           /* work outside the overlay was saved as a patch */
+    EVENT_COMMITS,         /* the commits that the model has made in a sandbox */
     EVENT_SECRETS,         /* changed files that contain a secret */
     EVENT_CHECK,           /* the outcome of the check */
     EVENT_EVALUATION,      /* a grader begins to judge the work by the rubric */
@@ -60,16 +61,17 @@ enum event_type {
         [EVENT_MESSAGE] = "message", [EVENT_REPLY] = "reply", [EVENT_SPEND] = "spend",             \
         [EVENT_DECISION] = "decision", [EVENT_RELAY] = "relay", [EVENT_ANSWER] = "answer",         \
         [EVENT_RESULT] = "result", [EVENT_CHANGES] = "changes", [EVENT_SAVED] = "saved",           \
-        [EVENT_SECRETS] = "secrets", [EVENT_CHECK] = "check", [EVENT_OVERFLOW] = "overflow",       \
-        [EVENT_COMPACT] = "compact", [EVENT_RECOVERY] = "recovery", [EVENT_MODEL] = "model",       \
-        [EVENT_LIMIT] = "limit", [EVENT_TRIED] = "tried", [EVENT_NEXT] = "next",                   \
-        [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish", [EVENT_END] = "end",             \
-        [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
-        [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
-        [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
-        [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_GRADE] = "grade",                      \
-        [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict", [EVENT_CLIENT] = "client", \
-        [EVENT_REQUEST] = "request", [EVENT_THREAD] = "thread", [EVENT_UNKNOWN] = "unknown",       \
+        [EVENT_COMMITS] = "commits", [EVENT_SECRETS] = "secrets", [EVENT_CHECK] = "check",         \
+        [EVENT_OVERFLOW] = "overflow", [EVENT_COMPACT] = "compact", [EVENT_RECOVERY] = "recovery", \
+        [EVENT_MODEL] = "model", [EVENT_LIMIT] = "limit", [EVENT_TRIED] = "tried",                 \
+        [EVENT_NEXT] = "next", [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish",           \
+        [EVENT_END] = "end", [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text",                     \
+        [EVENT_THINKING] = "thinking", [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call",         \
+        [EVENT_RELEASED] = "released", [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output",   \
+        [EVENT_REWIND] = "rewind", [EVENT_COMPACT_REQUEST] = "compact_request",                    \
+        [EVENT_GRADE] = "grade", [EVENT_EVALUATION] = "evaluation", [EVENT_VERDICT] = "verdict",   \
+        [EVENT_CLIENT] = "client", [EVENT_REQUEST] = "request", [EVENT_THREAD] = "thread",         \
+        [EVENT_UNKNOWN] = "unknown",                                                               \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"
@@ -79,6 +81,7 @@ enum event_type {
 #define SQL_EVENT_RESULT "'result'"
 #define SQL_EVENT_CHANGES "'changes'"
 #define SQL_EVENT_SAVED "'saved'"
+#define SQL_EVENT_COMMITS "'commits'"
 #define SQL_EVENT_CHECK "'check'"
 #define SQL_EVENT_GRADE "'grade'"
 #define SQL_EVENT_SETTINGS "'settings'"

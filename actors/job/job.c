@@ -15,6 +15,7 @@
 #include "actors/job/subagents/handoff.h"
 #include "actors/job/turn/messages.h"
 #include "actors/job/turn/reload_conversation.h"
+#include "actors/job/vms/commits.h"
 #include "actors/job/vms/lost_work.h"
 #include "actors/log_writer/log_writer.h"
 #include "actors/model/model.h"
@@ -290,6 +291,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
 
         {MESSAGE_NOTE, &job_stop, finish_on_stop},
         {MESSAGE_REPLY, &lost_work_save_topic, lost_work_on_unfinished_saved},
+        {MESSAGE_REPLY, &commits_topic, commits_on_read},
         {MESSAGE_REPLY, &secret_scan_topic, secret_scan_on_done},
         {MESSAGE_REPLY, &publish_step_topic, publish_step_on_done},
         {MESSAGE_REPLY, &finish_export_topic, finish_on_exported},

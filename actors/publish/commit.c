@@ -1,5 +1,6 @@
-/* Builds the commit for a pull request: the base commit plus the overlay, as `git add` would stage
- * it. The same job always produces the same commit id. */
+/* Builds the commits for a pull request. The last has the base commit plus the overlay, as `git
+ * add` would stage it. The same job always produces the same commit ids. */
+#include "actors/publish/replay.h"
 #include "actors/publish/staging.h"
 #include "base/ignore.h"
 #include "base/map.h"
@@ -314,27 +315,25 @@ static int make_no_commit(const struct commit_builder *builder)
     return 0;
 }
 
-static int write_commit(const struct commit_builder *builder)
+/* The model's own commits come first, and one more has whatever they lack. */
+static int write_commits(const struct commit_builder *builder)
 {
     struct publish_context *p = builder->p;
-    git_oid id;
-    git_tree *tree = NULL;
-    git_signature *signature = NULL;
-    if (git_index_write_tree_to(&id, builder->index, builder->repository) < 0)
+    git_oid tree;
+    git_commit *own, *rest = NULL;
+    if (git_index_write_tree_to(&tree, builder->index, builder->repository) < 0)
         return libgit2_error(builder->err, "write the commit");
-    if (git_oid_equal(&id, git_commit_tree_id(builder->parent)))
+    if (git_oid_equal(&tree, git_commit_tree_id(builder->parent)))
         return make_no_commit(builder);
-    char *message = xformat("%s\n\n%s", p->subject, p->trailers);
-    bool written = git_tree_lookup(&tree, builder->repository, &id) == 0 &&
-                   git_signature_new(&signature, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&
-                   git_commit_create_v(&id, builder->repository, NULL, signature, signature, NULL,
-                                       message, tree, 1, builder->parent) == 0;
-    if (written)
-        p->commit = xstrdup(git_oid_tostr_s(&id));
-    git_signature_free(signature);
-    git_tree_free(tree);
-    free(message);
-    return written ? 0 : libgit2_error(builder->err, "write the commit");
+    int result = replay_commits(p, builder->parent, &builder->uncommitted, &own, builder->err);
+    const git_commit *last = own ? own : builder->parent;
+    if (result == 0 && !git_oid_equal(&tree, git_commit_tree_id(last)))
+        result = replay_write_commit(p, last, &tree, p->subject, &rest, builder->err);
+    if (result == 0)
+        p->commit = xstrdup(git_oid_tostr_s(git_commit_id(rest ? rest : last)));
+    git_commit_free(own);
+    git_commit_free(rest);
+    return result;
 }
 
 int commit_make(struct publish_context *p, struct error *err)
@@ -345,7 +344,7 @@ int commit_make(struct publish_context *p, struct error *err)
         check_changed_files(&builder) == 0) {
         warn_of_other_files(&builder);
         if (apply_overlay(&builder) == 0)
-            result = write_commit(&builder);
+            result = write_commits(&builder);
     }
     map_release(&builder.uncommitted, NULL);
     map_release(&builder.filtered, free);

@@ -67,7 +67,8 @@ static int post_to_slack(const struct webhook_outbox *outbox, const struct outbo
     int result = is_safe ? send_call(exchange, err)
                          : error_set(err, ERR_USAGE, "Give it the URL of an incoming webhook.",
                                      "its \"slack\" does not begin with https://");
-    exchange->url = exchange->body = NULL;
+    exchange->url = NULL;
+    exchange->body = NULL;
     free(message);
     free(url);
     return result;

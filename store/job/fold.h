@@ -62,6 +62,7 @@ bool fold_base(struct job_state *state, cJSON *data);
 bool fold_rebase(struct job_state *state, cJSON *data);
 bool fold_changes(struct job_state *state, cJSON *data);
 bool fold_saved(struct job_state *state, cJSON *data);
+bool fold_commits(struct job_state *state, cJSON *data);
 bool fold_secrets(struct job_state *state, cJSON *data);
 void state_clear_rounds(struct job_state *state);
 void vm_sync_state_free(void *value);

@@ -1,5 +1,6 @@
 /* The events that start, end, resume or fork a job, or pass it to another agent. */
 #include "store/job/fold.h"
+#include "store/job/model_commits.h"
 #include "store/job/published.h"
 #include "store/job/settings.h"
 #include "store/job/spec.h"
@@ -149,6 +150,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     drop_warnings(state, SCAN_FAILED);
     saved_work_begin_round(&state->saved_work);
     replace_json(&state->published, NULL);
+    model_commits_mark_published(state->commits, NULL);
     tree_set(&state->published_changes, NULL);
     string_set(&state->published_answer, NULL);
     replace_json(&state->spec.publish, NULL);

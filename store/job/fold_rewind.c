@@ -1,5 +1,6 @@
 /* The "rewind" event; see rewind.h. The counts of turns and calls stay, as the spend does. */
 #include "store/job/fold.h"
+#include "store/job/model_commits.h"
 
 static void replace_list(struct list *list, const cJSON *array)
 {
@@ -64,6 +65,7 @@ bool fold_rewind(struct job_state *state, cJSON *data)
     restore_what_model_knows(state, data);
     rewind_vms(state, data);
     fold_changes(state, data);
+    model_commits_rewind(state->commits, json_count(data, "before", 0));
     replace_list(&state->refused, json_get(data, "refused_paths"));
     state->check_passed = json_bool(data, "passed", false);
     state->check_status = state->check_passed ? CHECK_PASSING : CHECK_NOT_PASSING;

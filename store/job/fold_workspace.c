@@ -2,6 +2,7 @@
 #include "base/mnt.h"
 #include "base/path.h"
 #include "store/job/fold.h"
+#include "store/job/model_commits.h"
 #include "store/job/spec.h"
 
 void vm_sync_state_free(void *value)
@@ -74,6 +75,7 @@ bool fold_base(struct job_state *state, cJSON *data)
         state->seconds_before = json_number(data, "seconds", 0);
     if (state->base && json_get(data, "moved_to")) {
         move_to_new_base(state, json_get(data, "moved_to"));
+        model_commits_on_new_base(state->commits, json_get(data, "on_branch") != NULL);
         fold_sandboxes_on_new_base(state, json_bool(data, "denies_more", false));
     }
     if (state->check_status == CHECK_PASSING)
@@ -260,6 +262,12 @@ bool fold_saved(struct job_state *state, cJSON *data)
         MAP_EACH(item, &state->vms)
             list_release(&((struct vm_sync_state *)item->value)->writing);
     return fold_changes(state, data);
+}
+
+bool fold_commits(struct job_state *state, cJSON *data)
+{
+    model_commits_add(&state->commits, data);
+    return true;
 }
 
 bool fold_secrets(struct job_state *state, cJSON *data)

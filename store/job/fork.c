@@ -94,7 +94,8 @@ static void copy_event(void *context, const struct event *event)
         copy->turns = 0;
         copy->complete = false;
     }
-    bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND;
+    bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND ||
+                     type == EVENT_COMMITS;
     bool is_dropped = type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER ||
                       type == EVENT_REBASE || type == EVENT_COMPACT_REQUEST ||
                       type == EVENT_CLIENT || type == EVENT_REQUEST;

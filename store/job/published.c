@@ -1,6 +1,7 @@
 #include "store/job/published.h"
 
 #include "base/path.h"
+#include "store/job/model_commits.h"
 
 static bool is_in_any(const char *path, const struct list *folders)
 {
@@ -28,6 +29,8 @@ void published_fold(struct job_state *state, const cJSON *event)
     add_files(&files, state->published_changes, &pushed, false);
     add_files(&files, state->view.changes, &pushed, true);
     tree_set(&state->published_changes, tree_build(&files));
+    for (size_t i = 0; i < pushed.count; i++)
+        model_commits_mark_published(state->commits, pushed.items[i]);
     if (pushed.count && (!state->published_answer || !json_bool(event, "append", false)))
         string_set(&state->published_answer, or_empty(state->answer));
     list_release(&pushed);

@@ -46,6 +46,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
+    cJSON_Delete(state->commits);
     tree_drop(state->published_changes);
     free(state->published_answer);
     cJSON_Delete(state->grade);
@@ -139,7 +140,8 @@ static fold_function *const folds[EVENT_UNKNOWN + 1] = {
     [EVENT_LIMIT] = fold_limit,       [EVENT_SETTINGS] = fold_settings,
     [EVENT_TRIED] = fold_tried,       [EVENT_NEXT] = fold_next,
     [EVENT_WARNING] = fold_warning,   [EVENT_PUBLISH] = fold_publish,
-    [EVENT_END] = fold_end,           [EVENT_RESUME] = fold_resume,
+    [EVENT_COMMITS] = fold_commits,   [EVENT_END] = fold_end,
+    [EVENT_RESUME] = fold_resume,
 };
 
 void state_apply(struct job_state *state, enum event_type type, cJSON *data)

@@ -95,6 +95,7 @@ struct job_state {
     struct map processes; /* a background command's id -> its VM's name in the config */
     struct map exited;    /* the ids of background commands whose exit the model knows of */
     struct saved_work saved_work;
+    cJSON *commits;      /* on the current base; see model_commits.h */
     struct list dropped; /* changed paths that stayed on the VM: a reason letter, then the path */
     struct list dropped_untold; /* the ones that the model has not been told about */
     bool was_told_of_lost_work; /* since the last message from a person */

@@ -198,7 +198,18 @@ def broker_seeds() -> list[bytes]:
     ]
 
 
+def commit_seeds():
+    def stored(kind, content):
+        return b"%s %s %d\n%s\n" % (b"1" * 40, kind, len(content), content)
+
+    head = stored(b"commit", b"tree t\n\nFix #1 [skip ci]\n\nCo-authored-by: A <a@b>\n")
+    added = b":000000 100644 0 1 A\0a/b\0:100644 000000 1 0 D\0c\0" + stored(b"blob", b"x\n")
+    link = b":100644 120000 1 2 T\0a\0" + stored(b"blob", b"c")
+    return [head, head + added + head + link]
+
+
 SEEDS = {
+    "fuzz_commits": commit_seeds,
     "fuzz_broker": broker_seeds,
     "fuzz_overlay": overlay_seeds,
     "fuzz_stream": stream_seeds,

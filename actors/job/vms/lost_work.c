@@ -1,6 +1,7 @@
 #include "actors/job/vms/lost_work.h"
 
 #include "actors/job/internal.h"
+#include "actors/job/vms/commits.h"
 #include "actors/job/vms/dropped.h"
 #include "base/embed.h"
 #include "base/mnt.h"
@@ -54,6 +55,7 @@ bool lost_work_search_vm(struct job *job, const char *vm_name)
         list_release(&ignored);
         return false;
     }
+    commits_add_limits(job, &script);
     buf_puts(&script, "prefix=");
     buf_shell_word(&script, prefix);
     buf_printf(&script, "%s\n%s", *prefix ? "/" : "", embedded_lost_work);
@@ -101,9 +103,11 @@ static void revert_stored_form(struct job *job, const char *path)
 
 static void add_finding(struct job *job, cJSON *event, char *line, const struct tree *patches)
 {
-    enum saved_kind kind = saved_kind_parse(strsep(&line, "\t"));
-    const char *name = strsep(&line, "\t");
-    if (line && kind == SAVED_STORED_FORM)
+    const char *kind_name = strsep(&line, "\t"), *name = strsep(&line, "\t");
+    enum saved_kind kind = saved_kind_parse(kind_name);
+    if (line && streq(kind_name, "commits"))
+        commits_take_finding(job, line, tree_find(patches, name));
+    else if (line && kind == SAVED_STORED_FORM)
         revert_stored_form(job, line);
     else if (line && (kind == SAVED_GIT_WORK || kind == SAVED_IGNORED || kind == SAVED_UNDONE) &&
              cJSON_GetArraySize(json_get(event, "items")) < MAX_FINDINGS)

@@ -6,6 +6,7 @@ exec 2>/dev/null
 command -v git >/dev/null || exit 0
 export LC_ALL=C
 count=0 only=()
+: "${max_commits=}" "${max_commit_bytes=}" # set if the model's commits are wanted
 declare -A repos=() checked=()
 
 report() {
@@ -216,6 +217,45 @@ report_undone_base() {
     [ -z "$undone" ] || report undone - "$folder${undone//$'\n'/, $folder}"
 }
 
+# The arguments are commits. Prints them in the form that commit_stream.h describes.
+print_commits() {
+    local commit
+    for commit; do
+        git cat-file --batch <<<"$commit" &&
+            git diff-tree -r -z --no-renames --ignore-submodules=none "$commit^" "$commit" &&
+            git diff-tree -r --no-renames --ignore-submodules=all --diff-filter=d "$commit^" "$commit" |
+            cut -d' ' -f4 | git cat-file --batch || return
+    done
+}
+
+# The arguments are the commits on top of the base. Prints why they cannot be kept, if so.
+find_commit_problem() {
+    if ! git merge-base --is-ancestor "$start" "$head"; then
+        echo rewritten
+    elif [ $# -gt "$max_commits" ]; then
+        echo many
+    elif [ "$(git rev-list -1 --merges "$start..$head")" ]; then
+        echo merge
+    elif [ "$(git rev-list --count "$head" --not "$start" --remotes)" != $# ]; then
+        echo fetched
+    fi
+}
+
+# Reports the commits that the model has made. The description is the repository's id, its HEAD, a
+# problem or "-", and its folder. Once there is an id, it is also news that there are none.
+report_commits() {
+    local id_file=.git/reins-id id commits problem
+    [ "$head" != "$start" ] || [ -e $id_file ] || return
+    [ -s $id_file ] || echo "$RANDOM-$RANDOM-$RANDOM-$$" >$id_file
+    read -r id <$id_file || return
+    mapfile -t commits < <(git rev-list --reverse -$((max_commits + 1)) "$start..$head")
+    [ ${#commits[@]} = 0 ] || problem=$(find_commit_problem "${commits[@]}")
+    count=$((count + 1))
+    # A stream that is cut short here is refused for its size.
+    [ "$problem" ] || print_commits "${commits[@]}" | head -c $((max_commit_bytes + 1)) >"$PATCHES/$count"
+    report commits $count "$id $head ${problem:--} ${folder%/}"
+}
+
 # The argument is the repository's folder in the workspace, with a slash after it, or nothing.
 check_repository() {
     local folder=$1 start head empty files entry inherited kind=submodule remotes=()
@@ -229,6 +269,7 @@ check_repository() {
     empty=$(git hash-object -t tree /dev/null)
     files=$(tree_of_files) || files=$(git stash create)
     files=${files:-$head}
+    if [ "$max_commits" ] && [[ -z $folder || $kind = repository ]]; then report_commits; fi
     save_stashes
     save_branches
     save_detached_commits
