@@ -89,6 +89,8 @@ static int explain_git_failure(const struct repo_check *check, const char *actio
     secrets_redact(err->cause, strlen(err->cause));
     if (url_has_login(check->url) && starts_with(check->url, "http"))
         error_fill(err, ERR_FAILED, NULL, "it failed");
+    for (char *at = err->cause; (at = strchr(at, '\n'));)
+        *at = ' ';
     error_context(err, "git cannot %s", action);
     error_remedy(err, "%s",
                  has_credentials ? "Check the URL, and that the host's token or key is valid and "

@@ -132,7 +132,8 @@ static int try_on_repository(struct hook_check *check, struct error *err)
 {
     cJSON *hooks = check->forge.kind->list_hooks(&check->forge, err);
     if (!hooks && (err->kind == ERR_DENIED || err->kind == ERR_NOT_FOUND))
-        return leave_unchecked(check, "only an administrator's token may see the webhooks");
+        return leave_unchecked(
+            check, "only an administrator's token may see the webhooks, and this one was refused");
     if (!hooks)
         return -1;
     const cJSON *theirs = find_hook(hooks, check->hook->string);

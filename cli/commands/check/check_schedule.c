@@ -20,6 +20,8 @@ int check_user_rights(struct store *store, const struct config *config, const cJ
                                    project, err);
     if (result == 0 && group)
         result = access_check_group(store, user, group, err);
+    if (result < 0 && caller.user)
+        error_context(err, "as its user \"%s\"", user);
     caller_release(&caller);
     return result;
 }
