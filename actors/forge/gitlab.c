@@ -691,11 +691,13 @@ static cJSON *list_hooks(const struct forge *forge, struct error *err)
                              convert_hook);
 }
 
-/* A push is the one event that starts nothing, and that every project has an example of. */
+/* A push is the one event that every project has an example of. GitLab answers 422 if the receiver
+ * has refused the delivery, which was sent all the same. */
 static int test_hook(const struct forge *forge, int64_t id, struct error *err)
 {
-    return forge_discard(forge_send(forge, "POST", NULL, err,
-                                    "%s/hooks/%" PRId64 "/test/push_events", forge->path, id));
+    int result = forge_discard(forge_send(forge, "POST", NULL, err,
+                                          "%s/hooks/%" PRId64 "/test/push_events", forge->path, id));
+    return result < 0 && err->kind != ERR_CONFLICT ? -1 : 0;
 }
 
 /* Compares in constant time, also in the length. */

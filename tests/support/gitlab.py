@@ -278,7 +278,9 @@ class GitLab(StandIn):
     @route("POST", PROJECT + r"/hooks/(\d+)/test/push_events")
     def test_hook(self, request, name, id):
         repo = self.open_as_maintainer(request, name)
-        self.send([self.one_of(repo.hooks, id=int(id))], "Push Hook", shapes.push_event(repo))
+        hook = self.one_of(repo.hooks, id=int(id))
+        if self.deliver(*self.prepare([hook], "Push Hook", shapes.push_event(repo))) // 100 != 2:
+            raise Refusal(422, {"message": "The receiver refused it."})
         return 201, {"message": "201 Created"}
 
     def hook_headers(self, hook, event, body):

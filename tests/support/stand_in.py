@@ -184,26 +184,33 @@ class StandIn(Forge):
             raise self.not_found()
         return 302, b"", {"Location": f"http://{self.storage.host}/{id}?sig=signed"}
 
-    def send(self, hooks, event, payload):
+    def prepare(self, hooks, event, payload):
         body = json.dumps(payload).encode()
         self.record(event=event, payload=payload)
-        for hook in hooks:
-            self.outbox.put((hook, self.hook_headers(hook, event, body), body))
+        return [(hook, self.hook_headers(hook, event, body), body) for hook in hooks]
+
+    def send(self, hooks, event, payload):
+        for delivery in self.prepare(hooks, event, payload):
+            self.outbox.put(delivery)
 
     def send_all(self):
         """Neither vendor sends a delivery again if it fails."""
         while delivery := self.outbox.get():
-            hook, headers, body = delivery
-            address = urlsplit(hook["url"])
-            connection = http.client.HTTPConnection(address.netloc, timeout=10)
-            try:
-                headers = headers | {"Content-Type": "application/json"}
-                connection.request("POST", address.path or "/", body, headers)
-                status = connection.getresponse().status
-            except (OSError, http.client.HTTPException):
-                status = None
-            connection.close()
-            self.deliveries.append((delivery, status))
+            self.deliver(delivery)
+
+    def deliver(self, delivery):
+        hook, headers, body = delivery
+        address = urlsplit(hook["url"])
+        connection = http.client.HTTPConnection(address.netloc, timeout=10)
+        try:
+            headers = headers | {"Content-Type": "application/json"}
+            connection.request("POST", address.path or "/", body, headers)
+            status = connection.getresponse().status
+        except (OSError, http.client.HTTPException):
+            status = 0
+        connection.close()
+        self.deliveries.append((delivery, status))
+        return status
 
 
 def locked(method):
