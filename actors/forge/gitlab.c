@@ -14,7 +14,7 @@
 #define DEVELOPER_ACCESS 30
 /* GitLab allows two levels of child pipelines. */
 #define MAX_PIPELINE_DEPTH 2
-#define MAX_SUMMARY_LEAD_S 5
+#define MAX_SUBMISSION_S 5
 #define SIGNING_TOKEN_PREFIX "whsec_"
 #define MAX_SIGNATURE_AGE_S 300
 
@@ -255,17 +255,23 @@ static const char *verdict_of(const cJSON *note)
     return NULL;
 }
 
+/* Whether one person wrote both notes at once, as happens when a review is submitted. */
+static bool came_together(const cJSON *note, const cJSON *verdict)
+{
+    double written, submitted;
+    return is_public_comment(note) &&
+           streq(forge_text(note, "author.username"), forge_text(verdict, "author.username")) &&
+           timestamp_parse(json_string(note, "created_at", ""), &written) &&
+           timestamp_parse(json_string(verdict, "created_at", ""), &submitted) &&
+           submitted - written < MAX_SUBMISSION_S;
+}
+
 /* A review's summary is the ordinary note just before its verdict. One with a hidden marker is a
  * program's, and must stay among the comments. */
 static bool is_summary(const cJSON *note)
 {
-    double written, submitted;
-    return verdict_of(note->next) && is_public_comment(note) && !json_get(note, "position") &&
-           streq(forge_text(note, "author.username"), forge_text(note->next, "author.username")) &&
-           !strstr(json_string(note, "body", ""), "<!--") &&
-           timestamp_parse(json_string(note, "created_at", ""), &written) &&
-           timestamp_parse(json_string(note->next, "created_at", ""), &submitted) &&
-           submitted - written < MAX_SUMMARY_LEAD_S;
+    return verdict_of(note->next) && came_together(note, note->next) &&
+           !json_get(note, "position") && !strstr(json_string(note, "body", ""), "<!--");
 }
 
 /* A thread that is not on the diff counts as comments, because a reply turns any comment into
@@ -395,7 +401,13 @@ static cJSON *list_reviews(const struct forge *forge, int64_t number, struct err
         if (!verdict_of(note))
             continue;
         bool has_summary = note != notes->child && is_summary(note->prev);
+        /* It is dated by its first comment, so that the summary does not come after those. */
+        const cJSON *first = has_summary ? note->prev : note;
+        while (first != notes->child && json_get(first->prev, "position") &&
+               came_together(first->prev, note))
+            first = first->prev;
         cJSON *review = convert_note(forge, item, note);
+        forge_copy_time(review, "created", first, "created_at");
         cJSON_DeleteItemFromObjectCaseSensitive(review, "updated");
         copy_markdown(review, has_summary ? note->prev : NULL, "body");
         json_set_string(review, "state", verdict_of(note));
@@ -695,8 +707,8 @@ static cJSON *list_hooks(const struct forge *forge, struct error *err)
  * has refused the delivery, which was sent all the same. */
 static int test_hook(const struct forge *forge, int64_t id, struct error *err)
 {
-    int result = forge_discard(forge_send(forge, "POST", NULL, err,
-                                          "%s/hooks/%" PRId64 "/test/push_events", forge->path, id));
+    int result = forge_discard(forge_send(
+        forge, "POST", NULL, err, "%s/hooks/%" PRId64 "/test/push_events", forge->path, id));
     return result < 0 && err->kind != ERR_CONFLICT ? -1 : 0;
 }
 

@@ -33,7 +33,9 @@ static int authenticate(const struct hook_delivery *delivery, struct error *err)
     const struct service_call *service = &delivery->call->service;
     const struct map *headers = &delivery->call->headers;
     const struct forge_kind *kind = forge_kind_of_delivery(headers);
-    if (delivery->hook && header(delivery, kind->signature_header)) {
+    /* GitLab sends Standard Webhooks' header instead of its own if it has a signing token. */
+    if (delivery->hook &&
+        (header(delivery, kind->signature_header) || header(delivery, "webhook-signature"))) {
         char *secret = secrets_read(json_get(delivery->hook, "secret"), service->cancelled, err);
         if (!secret) {
             log_failure(LOG_WARN, err, "cannot read the secret of the hook %s",
@@ -50,16 +52,17 @@ static int authenticate(const struct hook_delivery *delivery, struct error *err)
         log_warn("the config has no hook named \"%.100s\"", delivery->call->path_parameter);
     delivery->call->status = 401;
     return error_set(err, ERR_DENIED, "Check the hook's name and its secret.",
-                     "X-Hub-Signature-256 is missing or wrong");
+                     "%s's signature is missing or wrong", kind->title);
 }
 
 static int read_delivery(struct hook_delivery *delivery, struct error *err)
 {
     const struct buf *body = &delivery->call->service.data;
-    const char *id = header(delivery, "x-github-delivery");
+    const char *id =
+        header(delivery, forge_kind_of_delivery(&delivery->call->headers)->delivery_header);
     struct hash hash = hash_of(buf_text(body), body->size);
     if (id && (!*id || strlen(id) > MAX_DELIVERY_ID || !utf8_valid(id, strlen(id))))
-        return error_set(err, ERR_USAGE, NULL, "X-GitHub-Delivery must be 1 to %d bytes of text",
+        return error_set(err, ERR_USAGE, NULL, "the delivery's id must be 1 to %d bytes of text",
                          MAX_DELIVERY_ID);
     delivery->id = id;
     delivery->digest = hash_hex(&hash);

@@ -10,6 +10,7 @@ from tests.support.files import files_of
 from tests.support.forge import BOT, HOOK_SECRET
 from tests.support.github import workflow_run
 from tests.support.harness import wait_for
+from tests.support.issue_loop import HOOK, Loop
 from tests.support.listener import Listener
 from tests.support.model import write
 
@@ -65,6 +66,22 @@ def test_a_server_replaces_a_token_that_was_revoked(reins, server, github, repos
     assert refused.status == 503 and "a new token" in json.dumps(refused.json)
     github.before = lambda name: None
     assert ann.post("/v1/jobs/job/pr", {})["pr_url"] == repository.pulls()[0].url
+
+
+def test_the_loop_as_an_app_with_the_apps_own_webhook(server, repository, app):
+    loop = Loop(server, repository).start()
+    repository.hooks.clear()
+    app.hook = {"url": server.url + HOOK, "secret": HOOK_SECRET}
+    issue = repository.open_issue("A bug", "@reins make:one")
+    loop.wait(lambda: any("**Done.**" in one.body for one in repository.comments(issue)))
+    [pull] = repository.pulls()
+    repository.review(pull.item, comments=[("one", 1, "make:two")])
+    loop.wait(lambda: len(repository.threads(pull.item)[0]) == 2)
+    loop.settle()
+    written = repository.comments(issue) + repository.threads(pull.item)[0][1:]
+    assert [one.author for one in written] == [app.login] * 2
+    assert len(loop.messages()) == 2 and loop.files(pull.head) == ["a", "one", "two"]
+    assert len(app.grants) == 1
 
 
 def test_an_installation_token_is_redacted(call, github, repository, app):

@@ -1,14 +1,19 @@
 """What is particular to GitLab: subgroups, quick actions, pipelines and its webhooks."""
 
 import base64
+import json
+import re
 import time
 
 import pytest
 
 from tests.forge.client import Client, ForgeError
-from tests.support.forge import BOT
+from tests.forge.test_ci_fixer import use_the_example
+from tests.support import model
+from tests.support.forge import BOT, HOOK_SECRET
 from tests.support.gitlab import sign
-from tests.support.harness import wait_for
+from tests.support.harness import ROOT, wait_for
+from tests.support.issue_loop import Loop
 from tests.support.listener import Listener
 
 SIGNING_TOKEN = "whsec_" + base64.b64encode(bytes(range(32))).decode()
@@ -138,3 +143,40 @@ def test_a_signing_token(call, gitlab, repository):
     assert not is_signed({"webhook-signature": old, "webhook-timestamp": past})
     assert not is_signed(more=" ") and not is_signed({"webhook-id": "another"})
     assert not is_signed(secret="whsec_") and not is_signed({"x-gitlab-token": ""}, secret="token")
+
+
+def test_a_hook_ignores_a_merge_request_from_a_fork(reins, server, gitlab):
+    hook = {"secret": {"env": "HOOK_SECRET"}, "user": "bot", "task": "Look", "project": "app"}
+    reins.config["hooks"] = {"review": hook}
+    server.user("bot")
+    payload = {"object_attributes": {"source_project_id": 2, "target_project_id": 1}}
+    headers = {"X-Gitlab-Event": "Merge Request Hook", "X-Gitlab-Token": HOOK_SECRET}
+    headers["Idempotency-Key"] = "1"
+    body = json.dumps(payload).encode()
+    assert (
+        "fork" in server.nobody.ask("POST", "/v1/hooks/review", body, 200, headers).json["ignored"]
+    )
+
+
+def test_the_loop_with_a_signing_token(reins, server, repository):
+    reins.env["HOOK_SECRET"] = SIGNING_TOKEN
+    loop = Loop(server, repository).start()
+    repository.hooks[0]["secret"] = SIGNING_TOKEN
+    loop.open_pull()
+    assert {status for _, status in repository.forge.deliveries} == {200}
+
+
+def test_the_ci_fixer_with_the_manuals_settings(reins, server, repository):
+    use_the_example(reins, repository)
+    text = (ROOT / "docs/forges.md").read_text()
+    reins.config["hooks"]["ci"] |= json.loads(re.search(r'(?s)({"event".*?)```', text)[1])
+    bot = server.user("ci-bot", "dev")
+    repository.add_hook(f"{server.url}/v1/hooks/ci")
+    commit = repository.push("feature", {"Makefile": "test:\n"}, start="main")
+    look = model.call("ci_failures", commit=commit)
+    reins.model.script = [look, model.write("fix", "1\n"), "I fixed it."]
+    repository.run_ci(commit, {"unit": ("failure", b"expected 4\n")})
+    [pull] = wait_for(repository.pulls)
+    assert (pull.head, pull.base) == ("reins/ci/feature", "feature")
+    assert "expected 4" in reins.model.requests[-1].results[0]
+    assert len(bot.get("/v1/jobs")["jobs"]) == 1
