@@ -6,6 +6,8 @@ GITLAB_OPENAPI or GITHUB_GRAPHQL names the file."""
 
 import ast
 import datetime
+import functools
+import importlib
 import json
 import os
 import re
@@ -16,8 +18,7 @@ import graphql
 import pytest
 import yaml
 from githubkit.typing import Missing
-from githubkit_schemas.v2022_11_28 import models, rest
-from githubkit_schemas.v2022_11_28.webhooks import WebhookNamespace
+from githubkit_schemas.v2022_11_28 import models, rest, webhooks
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_gitlab_webhooks.validators import validate_event_header_and_body_dict
 
@@ -56,13 +57,17 @@ def check_each(entries, problems_of):
     assert not problems, "\n".join(sorted(problems))
 
 
+@functools.cache
+def pattern_of(path):
+    return re.compile(re.sub(r"{\w+}", "[^/]+", path))
+
+
 def operation_for(operations, entry):
     """Of the paths that match, the one with the fewest parameters is meant."""
     paths = [
         path
         for method, path in operations
-        if method == entry["method"]
-        and re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), entry["path"])
+        if method == entry["method"] and pattern_of(path).fullmatch(entry["path"])
     ]
     assert paths, f"{entry['method']} {entry['path']} is not described"
     return operations[entry["method"], min(paths, key=lambda path: path.count("{"))]
@@ -88,8 +93,9 @@ class Names(dict):
         raise KeyError(name)
 
 
-def type_of(node):
-    return eval(ast.unparse(node), {}, Names(Missing=Missing, _dt=datetime))
+@functools.cache
+def adapter_of(node):
+    return TypeAdapter(eval(ast.unparse(node), {}, Names(Missing=Missing, _dt=datetime)))
 
 
 def github_operations():
@@ -117,7 +123,7 @@ def undescribed(value, parsed, where=""):
 
 
 def model_problems(node, value, where):
-    parsed = TypeAdapter(type_of(node)).validate_json(json.dumps(value), strict=True)
+    parsed = adapter_of(node).validate_json(json.dumps(value), strict=True)
     return undescribed(value, parsed, where)
 
 
@@ -125,7 +131,7 @@ def github_problems(function, entry):
     parameters = {argument.arg: argument.annotation for argument in function.args.kwonlyargs}
     calls = {ast.unparse(one.func): one for one in ast.walk(function) if isinstance(one, ast.Call)}
     for name, value in entry["query"].items():
-        TypeAdapter(type_of(parameters[name])).validate_python(value)
+        adapter_of(parameters[name]).validate_python(value)
     if entry["body"] is not None:
         yield from model_problems(calls["type_validate_python"].args[0], entry["body"], "request")
     given = {one.arg: one.value for one in calls["self._github.request"].keywords}
@@ -142,9 +148,14 @@ def test_githubs_requests_and_replies(traffic):
     check_each(entries, lambda entry: github_problems(operation_for(operations, entry), entry))
 
 
+@functools.cache
+def webhook_adapter(event):
+    return TypeAdapter(importlib.import_module(f"{webhooks.__name__}.{event}").Event)
+
+
 def test_githubs_webhooks(traffic):
     def problems_of(entry):
-        parsed = WebhookNamespace.parse(entry["event"], json.dumps(entry["payload"]))
+        parsed = webhook_adapter(entry["event"]).validate_json(json.dumps(entry["payload"]))
         # The description has a copy of a repository or a user for each event, and they differ.
         whole = undescribed(entry["payload"], parsed)
         return [problem for problem in whole if problem.count(".") <= 2]

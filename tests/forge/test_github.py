@@ -6,13 +6,14 @@ import time
 import pytest
 
 from tests.forge.client import Client, ForgeError
-from tests.support.files import files_of
+from tests.support.files import commit_all, files_of, git
 from tests.support.forge import BOT, HOOK_SECRET
+from tests.support.git_host import link_submodule
 from tests.support.github import workflow_run
 from tests.support.harness import wait_for
 from tests.support.issue_loop import HOOK, Loop
 from tests.support.listener import Listener
-from tests.support.model import write
+from tests.support.model import bash, write
 
 
 @pytest.fixture
@@ -47,6 +48,20 @@ def test_an_app_clones_pushes_and_opens_a_pull_request(reins, github, repository
     kept = said.encode() + b"".join(v for v in files_of(reins.state).values() if type(v) is bytes)
     for token, (names, _) in app.grants.items():
         assert token.encode() not in kept and names == [repository.name] != [other.name]
+
+
+def test_a_submodule_gets_its_own_token_or_none(reins, github, repository, app):
+    library, folder = github.repository({"lib.c": "int x;\n"}, "lib"), repository.checkout()
+    link_submodule(folder, "lib", library.url, library.first)
+    commit_all(folder)
+    git(folder, "push", "-q")
+    app.left_out.add(library.name)
+    reins.env["REINS_LOG"] = "warn"
+    refused = reins.start("run", "Task.", "--repo", repository.url).finish()
+    assert "the GitHub App is not installed on acme/lib" in refused.err
+    app.left_out.clear()
+    [shown] = reins.run(bash("cat lib/lib.c"), "Read.", flags=["--repo", repository.url])
+    assert "int x;" in shown and [library.name] in [names for names, _ in app.grants.values()]
 
 
 @pytest.mark.parametrize(("lifetime", "tokens"), [(3600, 1), (600, 2)])
