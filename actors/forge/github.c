@@ -178,7 +178,7 @@ static cJSON *convert_review(const cJSON *raw)
 {
     static const char *const states[] = {"approved", "changes_requested", "commented"};
     for (size_t i = 0; i < COUNT(states); i++) {
-        if (strcasecmp(json_string(raw, "state", ""), states[i]))
+        if (strcasecmp(json_string(raw, "state", ""), states[i]) != 0)
             continue;
         cJSON *review = cJSON_CreateObject();
         forge_copy_number(review, "id", raw, "id");

@@ -111,7 +111,7 @@ def github_operations():
 def undescribed(value, parsed, where=""):
     """Yields the members that a model has ignored."""
     if isinstance(parsed, list):
-        for pair in zip(value, parsed):
+        for pair in zip(value, parsed, strict=True):
             yield from undescribed(*pair, where)
     elif isinstance(parsed, BaseModel) and parsed.model_extra is None:
         names = {field.alias or name: name for name, field in type(parsed).model_fields.items()}
@@ -136,7 +136,7 @@ def github_problems(function, entry):
         yield from model_problems(calls["type_validate_python"].args[0], entry["body"], "request")
     given = {one.arg: one.value for one in calls["self._github.request"].keywords}
     errors = given.get("error_models", ast.Dict([], []))
-    replies = {int(key.value): model for key, model in zip(errors.keys, errors.values)}
+    replies = {int(key.value): model for key, model in zip(errors.keys, errors.values, strict=True)}
     model = given["response_model"] if entry["reply"] and entry["status"] < 300 else None
     if entry["reply"] is not None and (model := model or replies.get(entry["status"])):
         yield from model_problems(model, entry["reply"], "reply")
