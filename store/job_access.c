@@ -152,10 +152,12 @@ cJSON *access_get_job(struct store *store, const char *user, const char *key, st
 int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
                      cJSON *jobs, struct error *err)
 {
+    static const char needing[] =
+        SELECT_JOBS "key IN (" KEYS_WHERE "needs IS NOT NULL) AND " NEEDS_USER FILTERED NEWEST;
     static const char scan[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
     const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner,
                                          filter->id_prefix},
-               *sql = filter->needs_user ? SELECT_JOBS NEEDS_USER FILTERED NEWEST : scan;
+               *sql = filter->needs_user ? needing : scan;
     const struct value *values =
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
