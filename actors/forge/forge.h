@@ -23,7 +23,8 @@
  *   pull     {number, url, title, body, author, created, state: "open"|"closed"|"merged", draft,
  *            head, head_commit, base, from_fork}  `head` and `base` are branches. The title is
  *            without any prefix that marks a draft.
- *   review   {id, url, body, author, created, state: "approved"|"changes_requested"|"commented"}
+ *   review   {id, url, body, author, created, state: "approved"|"changes_requested"|"commented",
+ *            comment?}  `comment` is the id under which its body may have been listed as a comment.
  *   review comment
  *            a comment, and {thread, path, line, is_old_side, diff, is_resolved, review?}
  *            `thread` is a string that the comments of one thread share. `line` is 0 for a whole

@@ -119,6 +119,7 @@ static cJSON *convert_pull(const cJSON *raw)
     forge_copy_text(pull, "title", raw, "title");
     forge_copy_text(pull, "body", raw, "body");
     forge_copy_text(pull, "author", raw, "user.login");
+    forge_copy_time(pull, "created", raw, "created_at");
     forge_copy_text(pull, "state", raw, "state");
     if (json_get(raw, "merged_at"))
         json_set_string(pull, "state", "merged");

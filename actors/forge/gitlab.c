@@ -138,6 +138,7 @@ static cJSON *convert_item(const cJSON *raw)
     forge_copy_text(item, "title", raw, "title");
     copy_markdown(item, raw, "description");
     forge_copy_text(item, "author", raw, "author.username");
+    forge_copy_time(item, "created", raw, "created_at");
     json_set_string(item, "state",
                     streq(state, "closed") || streq(state, "merged") ? state : "open");
     return item;
@@ -147,7 +148,6 @@ static cJSON *convert_issue(const cJSON *raw)
 {
     struct list labels = {0};
     cJSON *issue = convert_item(raw);
-    forge_copy_time(issue, "created", raw, "created_at");
     json_strings(json_get(raw, "labels"), &labels);
     json_set_strings(issue, "labels", &labels);
     list_release(&labels);
@@ -410,6 +410,8 @@ static cJSON *list_reviews(const struct forge *forge, int64_t number, struct err
         forge_copy_time(review, "created", first, "created_at");
         cJSON_DeleteItemFromObjectCaseSensitive(review, "updated");
         copy_markdown(review, has_summary ? note->prev : NULL, "body");
+        if (has_summary)
+            forge_copy_number(review, "comment", note->prev, "id");
         json_set_string(review, "state", verdict_of(note));
         cJSON_AddItemToArray(reviews, review);
     }

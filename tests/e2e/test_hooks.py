@@ -281,3 +281,21 @@ def test_an_agent_that_hands_over_still_has_its_webhook_called(reins, receiver):
     reins.config["agents"]["review"] = {}
     reins.run("Written.", "Fine.")
     assert [call["job"]["status"] for call in receiver.calls] == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "said"),
+    [
+        ({"kind": "issues", "task": "x"}, "hooks.h.task: a hook of the kind"),
+        ({"kind": "issues", "publish": {"branch": "x"}}, "hooks.h.publish.branch: "),
+        ({"kind": "issues", "mention": "two words"}, "hooks.h.mention: "),
+        ({"kind": "issues", "projects": ["ap"]}, "hooks.h.projects: "),
+        ({"kind": "issues", "projects": ["folder"]}, "hooks.h: it has no repository"),
+        ({"label": "x", "project": "app", "task": "x"}, "hooks.h.label: only a hook"),
+        ({"project": "app"}, 'hooks.h: "task" is missing'),
+    ],
+)
+def test_each_kind_of_hook_takes_only_its_own_settings(reins, hook, said):
+    reins.config["projects"] = {"app": {"repo": "acme/app"}, "folder": {"path": str(reins.project)}}
+    reins.config["hooks"] = {"h": {"secret": {"env": "MODEL_KEY"}, "user": "bot", **hook}}
+    assert said in reins("serve", "--listen", "127.0.0.1:0", code=2).err

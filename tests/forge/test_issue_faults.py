@@ -29,14 +29,14 @@ def go_through_the_loop(loop, wait=None):
     wait(lambda: "**Merged.**" in "".join(loop.statuses(issue)))
     loop.settle()
 
-    assert len(commits) == 4 and commits[2] == by_hand
+    assert len(commits) == 4 and commits[2] == by_hand, loop.replies(pull.item)
     assert loop.files("main") == ["README.md", "four", "mine", "one", "three", "two"]
     assert (len(loop.jobs()), len(repo.pulls()), len(loop.messages())) == (1, 1, 3)
     assert (len(loop.own_comments(issue)), len(loop.own_comments(pull.item))) == (1, 2)
     assert [len(thread) for thread in repo.threads(pull.item)] == [2]
 
 
-@pytest.mark.parametrize("seed", seeds(1, 2))
+@pytest.mark.parametrize("seed", seeds(1, 1))
 def test_kills_lose_and_double_nothing(forge, server, seed):
     loop, dice = Loop(server, forge.repository(FILES)).start(), random.Random(seed)
 

@@ -44,6 +44,9 @@ def use_manuals_config(loop, forge):
 def test_from_an_issue_to_a_merged_pull_request_with_the_manuals_config(loop, forge):
     use_manuals_config(loop, forge)
     repo = loop.start().repo
+    loop.model.script = []
+    assert "ok    hook forge: " in loop.reins("check").out
+    loop.model.script = obedient
     issue = repo.open_issue("It crashes", "On start.", by="eve")
     repo.comment(issue, "Here too.", by="bob")
     repo.comment(issue, "@reins make:one")
@@ -63,8 +66,10 @@ def test_from_an_issue_to_a_merged_pull_request_with_the_manuals_config(loop, fo
     loop.wait(lambda: len(repo.threads(pull.item)[0]) == 2)
     first, second = loop.commits(pull.head)
     assert 'on "one" line 1:\nAnd make:three' in loop.messages()[1]
-    assert second[:10] in reply and "Answer 1." in reply and "Answer 2." not in reply
-    assert "Answer 2." in repo.threads(pull.item)[0][1].body
+    number = re.search(r"(?m)^\[(\d)\] .* in a review of", loop.messages()[1])[1]
+    assert second[:10] in reply and re.findall(r"Answer (\d)", reply) == [number]
+    in_thread = re.findall(r"Answer (\d)", repo.threads(pull.item)[0][1].body)
+    assert sorted([number, *in_thread]) == ["1", "2"]
 
     by_hand = repo.push(pull.head, {"one": "by hand\n", "mine": "mine\n"})
     repo.reply(pull.item, repo.threads(pull.item)[0][0], "Also make:four")
@@ -153,14 +158,25 @@ def test_a_job_on_a_persons_pull_request_leaves_other_repositories_alone(forge, 
     loop = Loop(server, app, lib).start()
     app.push("feature", {"mine": "mine\n"}, start="main")
     unrelated = lib.push("feature", {"other": "other\n"}, start="main")
-    item = app.open_pull("feature", "My feature")
-    app.comment(item, "@reins make:app/one make:lib/two")
+    item = app.open_pull("feature", "My feature", "@reins make:app/one make:lib/two")
     assert "lib" in loop.wait_status(item, "**Failed** to publish")
     loop.model.script = [bash("rm lib/two"), "Undone."]
     app.comment(item, "@reins leave lib alone")
     loop.wait_status(item, "**Done.**")
     assert loop.files("feature", app) == ["README.md", "mine", "one"]
     assert lib.branches()["feature"] == unrelated and not lib.pulls()
+
+
+def test_a_forks_pull_request_is_refused(gitea, server):
+    loop = Loop(server, gitea.repository(FILES)).start()
+    fork = loop.repo.call("POST", "forks", {"name": gitea.owner}, by="eve")["full_name"]
+    change = {"content": "eAo=", "new_branch": "feature"}
+    gitea.server.call("POST", f"repos/{fork}/contents/theirs", change, by="eve")
+    item = loop.repo.open_pull("eve:feature", "From outside", by="eve")
+    loop.repo.comment(item, "@reins make:one")
+    assert "comes from a fork" in loop.wait_replies(item, 1)
+    loop.settle()
+    assert not loop.jobs() and len(loop.own_comments(item)) == 1
 
 
 def test_failed_checks_continue_the_job_a_bounded_number_of_times(loop):

@@ -26,17 +26,18 @@ static void add(struct pass *pass, struct page *page, enum remark_type type, con
                                    [REMARK_COMMENT] = 'c',
                                    [REMARK_REVIEW] = 'r',
                                    [REMARK_REVIEW_COMMENT] = 't'};
+    int64_t id = json_count(json, "comment", json_count(json, "id", 0));
+    char letter = letters[json_get(json, "comment") ? REMARK_COMMENT : type];
     bool is_empty = !*json_string(json, "body", "");
     if (comment_has_marker(json) ||
         (is_empty && type != REMARK_DESCRIPTION && type != REMARK_LABEL))
         return;
-    *PUSH(pass->remarks, pass->remark_count) =
-        (struct remark){.type = type,
-                        .page = page,
-                        .json = json,
-                        .key = xformat("%s%c%lld %c%lld", page->repository->key,
-                                       page->item.is_pull ? '!' : '#', (long long)page->item.number,
-                                       letters[type], (long long)json_count(json, "id", 0))};
+    *PUSH(pass->remarks, pass->remark_count) = (struct remark){
+        .type = type,
+        .page = page,
+        .json = json,
+        .key = xformat("%s%c%lld %c%lld", page->repository->key, page->item.is_pull ? '!' : '#',
+                       (long long)page->item.number, letter, (long long)id)};
 }
 
 static void add_all(struct pass *pass, struct page *page, enum remark_type type, const cJSON *list)
