@@ -20,6 +20,14 @@ struct heads {
     char *default_branch;
 };
 
+static bool has_any(const char *text, const char *const *phrases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(text, phrases[i]))
+            return true;
+    return false;
+}
+
 /* git exits with the same status for every failure, so its message decides. A failure counts as
  * temporary unless it is known to be a refusal. */
 static int explain_git_failure(const struct publish_context *p, const char *action,
@@ -30,17 +38,18 @@ static int explain_git_failure(const struct publish_context *p, const char *acti
         "returned error: 403",   "returned error: 404",     "not found",
         "Permission denied",     "Permission to",           "declined",
         "refusing to",           "Host key verification",   "cannot create"};
+    /* A forge's own hook declines a push when the forge fails behind it. */
+    static const char *const outages[] = {"Internal Server", "Internal API"};
     secrets_redact(err->cause, strlen(err->cause));
     error_context(err, "cannot %s %s", action, p->forge.repo);
     if (err->kind == ERR_CANCELLED)
         return -1;
     err->kind = ERR_UNAVAILABLE;
     error_remedy(err, "Nothing is lost; try again.");
-    for (size_t i = 0; i < COUNT(refusals); i++) {
-        if (strstr(err->cause, refusals[i])) {
-            err->kind = ERR_CONFLICT;
-            error_remedy(err, "Check that the token or key may write to the branch.");
-        }
+    if (has_any(err->cause, refusals, COUNT(refusals)) &&
+        !has_any(err->cause, outages, COUNT(outages))) {
+        err->kind = ERR_CONFLICT;
+        error_remedy(err, "Check that the token or key may write to the branch.");
     }
     return -1;
 }

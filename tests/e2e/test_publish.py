@@ -368,6 +368,16 @@ def test_an_outage_parks_the_job(reins, github, name):
     ]
 
 
+@pytest.mark.parametrize(
+    "said, code", [("Gitea: Internal Server Connection Error", 5), ("The branch is protected", 2)]
+)
+def test_a_push_that_a_failing_forge_declines_is_an_outage(reins, github, said, code):
+    job(reins)
+    hook = Program(f"#!/bin/sh\necho {said} >&2; exit 1\n".encode())
+    put_files(github.bare / "hooks", {"pre-receive": hook})
+    assert said in reins("pr", "job", code=code).err
+
+
 @pytest.mark.parametrize("limit", ["primary", "retry-after", "message"])
 @pytest.mark.usefixtures("transport")
 def test_nothing_is_sent_while_a_rate_limit_holds(reins, github, limit):
