@@ -163,7 +163,7 @@ int watched_job_send(struct pass *pass, const char *text, const char *login, str
 static int cancel(struct pass *pass, struct error *err)
 {
     struct inbox_batch messages = {0};
-    inbox_batch_add(&messages, INBOX_CANCEL, "");
+    inbox_batch_add(&messages, INBOX_CANCEL, "its issue or pull request was closed or merged");
     int result = pass_save_with(pass, &messages, NULL, err);
     inbox_batch_release(&messages);
     return result;
