@@ -3,7 +3,9 @@
 #pragma once
 #include "store/db/database.h"
 
-#define MAX_COLUMNS 16
+/* A statement whose rows are read fails if they are wider. */
+#define MAX_COLUMNS 24
+#define TOO_WIDE "the store %s: a row has %d columns, and reins reads at most %d"
 
 struct engine {
     struct connection *(*begin)(void *database, enum access access, struct error *err);

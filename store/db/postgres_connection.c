@@ -157,6 +157,18 @@ void postgres_send(struct postgres_connection *pg, const char *sql, const struct
     parameters_release(&p);
 }
 
+static void read_rows(struct postgres_connection *pg, const PGresult *result, row_function *each,
+                      void *context)
+{
+    if (PQnfields(result) <= MAX_COLUMNS) {
+        postgres_read_rows(result, each, context);
+        return;
+    }
+    fail(pg, NULL);
+    error_fill(pg->err, ERR_FAILED, NULL, TOO_WIDE, pg->address->name, PQnfields(result),
+               MAX_COLUMNS);
+}
+
 /* Returns the final result of the next pending statement. Streamed rows are passed to `each`. */
 static PGresult *read_result(struct postgres_connection *pg, row_function *each, void *context)
 {
@@ -166,7 +178,7 @@ static PGresult *read_result(struct postgres_connection *pg, row_function *each,
         PQclear(last);
         last = result;
         if (status == PGRES_SINGLE_TUPLE && each)
-            postgres_read_rows(result, each, context);
+            read_rows(pg, result, each, context);
         else if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
             fail(pg, result);
     }
@@ -194,7 +206,7 @@ int64_t postgres_run(struct postgres_connection *pg, const char *sql, const stru
         fail(pg, sync);
     PQclear(sync);
     if (each && !pg->failed)
-        postgres_read_rows(answer, each, context);
+        read_rows(pg, answer, each, context);
     int64_t count = pg->failed ? 0 : strtoll(PQcmdTuples(answer), NULL, 10);
     PQclear(answer);
     return count;

@@ -130,7 +130,7 @@ static struct value value_of(Oid type, const uint8_t *bytes, size_t size, struct
 
 void postgres_read_rows(const PGresult *result, row_function *each, void *context)
 {
-    int columns = MIN(PQnfields(result), MAX_COLUMNS);
+    int columns = PQnfields(result);
     for (int r = 0; r < PQntuples(result); r++) {
         struct value row[MAX_COLUMNS] = {0};
         struct buf storage[MAX_COLUMNS] = {0};

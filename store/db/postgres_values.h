@@ -6,7 +6,7 @@
 #include "store/db/engine.h"
 
 /* `reins store copy` needs one for each column of the widest table. */
-#define MAX_PARAMETERS 24
+#define MAX_PARAMETERS MAX_COLUMNS
 
 struct parameters {
     int count;
@@ -19,6 +19,7 @@ struct parameters {
 
 void parameters_make(struct parameters *out, const struct value *values);
 void parameters_release(struct parameters *parameters);
+/* The result has at most MAX_COLUMNS columns. */
 void postgres_read_rows(const PGresult *result, row_function *each, void *context);
 /* Undoes the escaping of non-UTF-8 bytes that parameters_make applies to text. */
 void postgres_restore_text(struct buf *out, const char *text, size_t size);

@@ -165,7 +165,7 @@ static int bind(sqlite3_stmt *statement, int at, const struct value *value)
 
 static void read_row(sqlite3_stmt *statement, struct value *row)
 {
-    for (int i = 0; i < sqlite3_column_count(statement) && i < MAX_COLUMNS; i++) {
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
         int type = sqlite3_column_type(statement, i);
         row[i] = (struct value){0};
         if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
@@ -177,6 +177,17 @@ static void read_row(sqlite3_stmt *statement, struct value *row)
             row[i].size = (size_t)sqlite3_column_bytes(statement, i);
         }
     }
+}
+
+static bool check_width(struct sqlite_connection *connection, sqlite3_stmt *statement)
+{
+    int columns = sqlite3_column_count(statement);
+    if (columns <= MAX_COLUMNS)
+        return true;
+    error_fill(connection->err, ERR_FAILED, NULL, TOO_WIDE, connection->database->path, columns,
+               MAX_COLUMNS);
+    connection->failed = true;
+    return false;
 }
 
 static sqlite3_stmt *prepare(struct sqlite_connection *connection, const char *sql)
@@ -202,7 +213,7 @@ static int64_t run(void *self, const char *sql, const struct value *values, row_
 {
     struct sqlite_connection *connection = self;
     sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
-    if (!statement)
+    if (!statement || (each && !check_width(connection, statement)))
         return 0;
     int code = SQLITE_OK;
     int64_t rows = 0;

@@ -6,6 +6,7 @@
 #include "overlay/blob_writer.h"
 #include "store/blob_gc.h"
 #include "store/blob_marks.h"
+#include "store/db/engine.h"
 #include "store/inbox.h"
 #include "store/queue.h"
 #include "store/uploads.h"
@@ -678,6 +679,33 @@ TEST(gc_is_postponed_by_a_snapshot_or_by_held_blobs)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void read_last_column(void *number, const struct value *row)
+{
+    *(int64_t *)number = row[MAX_COLUMNS - 1].integer;
+}
+
+static int select_columns(int count, int64_t *last)
+{
+    struct buf sql = {0};
+    for (int i = 1; i <= count; i++)
+        buf_printf(&sql, "%sCAST(%d AS BIGINT)", i == 1 ? "SELECT " : ", ", i);
+    struct connection *reading = database_begin(store->database, ACCESS_READ, &err);
+    database_run(reading, sql.data, NULL, read_last_column, last);
+    int result = database_end(reading);
+    buf_release(&sql);
+    return result;
+}
+
+static void a_row_that_is_too_wide_is_an_error(void **state)
+{
+    (void)state;
+    int64_t last = 0;
+    assert_int_equal(select_columns(MAX_COLUMNS + 1, &last), -1);
+    check(!last && strstr(err.cause, "columns"), "%s", err.cause);
+    assert_int_equal(select_columns(MAX_COLUMNS, &last), 0);
+    assert_int_equal(last, MAX_COLUMNS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -695,6 +723,7 @@ int main(void)
         CASE(a_large_blob_that_was_stored_whole_still_opens),
         CASE(gc_keeps_exactly_the_chunks_of_live_blobs),
         CASE(text_need_not_be_utf8),
+        CASE(a_row_that_is_too_wide_is_an_error),
         CASE(marks_catch_up_with_what_was_written_after_the_first_pass),
         CASE(the_database_is_private),
         CASE(a_newer_schema_is_refused),
