@@ -1,5 +1,6 @@
 """`reins mcp` and /mcp on the wire. tests/mcp/ runs them with the official clients."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.files import commit_all, files_of, git, put_files
+from tests.support.github import GitHub
 from tests.support.harness import KEY, wait_for
 from tests.support.model import bash, by_turn, write
 from tests.support.server import read_events
@@ -330,3 +332,18 @@ def test_waits_hold_no_worker_and_end_with_the_token(reins, server):
     for stream in streams:
         with stream:
             assert list(read_events(stream)) == []
+
+
+@pytest.mark.long
+def test_a_result_names_each_linked_pull_request(reins, stdio):
+    with contextlib.closing(GitHub(reins, {"a": b"a\n"})) as github:
+        other = github.import_repository(reins.project, "lib")
+        repos = {"app": {"repo": github.url}, "lib": {"repo": other.url}}
+        reins.config["projects"] = {"both": {"repos": repos}}
+        reins.agent["publish"] = {}
+        reins.model.script = [bash("echo 1 | tee app/a lib/a")]
+        job = stdio().run(project="both")
+    pulls = reins("show", job["id"], "--json").json["pull_requests"]
+    assert len({pull["url"] for pull in pulls}) == 2
+    keys = "folder", "repo", "url"
+    assert job["pull_requests"] == [{key: pull[key] for key in keys} for pull in pulls]

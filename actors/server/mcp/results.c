@@ -106,6 +106,21 @@ static cJSON *summarize(const cJSON *job)
     return summary;
 }
 
+/* For one repository, "pr_url" and the warnings say the same. */
+static void copy_pull_requests(cJSON *to, const cJSON *job)
+{
+    static const char *const keys[] = {"folder", "repo", "url", "error"};
+    const cJSON *pull, *pulls = json_get(job, "pull_requests");
+    if (cJSON_GetArraySize(pulls) < 2)
+        return;
+    cJSON *shown = json_set(to, "pull_requests", cJSON_CreateArray());
+    cJSON_ArrayForEach(pull, pulls) {
+        cJSON *entry = json_push(shown);
+        for (size_t i = 0; i < COUNT(keys); i++)
+            copy_text(entry, pull, keys[i], MAX_FIELD);
+    }
+}
+
 static void add_work(cJSON *described, const cJSON *job)
 {
     static const char *const lists[] = {"changed", "left_out", "withheld", "warnings"};
@@ -113,6 +128,7 @@ static void add_work(cJSON *described, const cJSON *job)
     copy_text(described, job, "reason", MAX_FIELD);
     copy_text(described, job, "answer", MAX_ANSWER);
     copy_text(described, job, "pr_url", MAX_FIELD);
+    copy_pull_requests(described, job);
     if (json_get(check, "passed"))
         json_set_bool(described, "check_passed", json_bool(check, "passed", false));
     for (size_t i = 0; i < COUNT(lists); i++)
