@@ -21,8 +21,7 @@ static bool is_dropped(const char *line)
     return size > 3 && !strncasecmp(key + size - 3, "-by", 3) && strchr(value, '@');
 }
 
-/* Turns the square brackets of "[skip ci]" and its variants into round ones. */
-static void keep_ci_running(char *line)
+void commit_message_keep_ci_running(char *line)
 {
     for (char *open = line; (open = strchr(open, '[')); open++) {
         char *close = open + 1 + strcspn(open + 1, "[]");
@@ -44,7 +43,7 @@ void commit_message_add(struct buf *out, const char *message)
     for (char *rest = shown.data, *line; (line = strsep(&rest, "\n"));) {
         if (is_dropped(line) || (!kept.size && !*line))
             continue;
-        keep_ci_running(line);
+        commit_message_keep_ci_running(line);
         buf_printf(&kept, "%s\n", line);
     }
     buf_trim(&kept);

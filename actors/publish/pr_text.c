@@ -1,6 +1,7 @@
 /* Chooses the title of a pull request and the name of its branch. */
 #include <ctype.h>
 
+#include "actors/publish/commit_message.h"
 #include "actors/publish/escape_markdown.h"
 #include "actors/publish/internal.h"
 #include "base/text.h"
@@ -70,6 +71,7 @@ static char *make_subject(const struct publish_context *p)
         return xstrdup(p->title);
     for (size_t i = 0; !subject.size && i < COUNT(sources); i++) {
         char *line = first_line(sources[i] + strspn(sources[i], " \t\r\n#"), MAX_TITLE);
+        commit_message_keep_ci_running(line);
         if (strlen(line) >= MIN_SUBJECT)
             escape_markdown_text(&subject, line);
         free(line);

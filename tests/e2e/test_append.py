@@ -93,6 +93,8 @@ def test_a_round_without_changes_pushes_nothing_and_keeps_the_diff(reins, github
     send(reins, write("b", "b\n"), "Done.", text="Undo")
     assert subjects(github)[2] == "Follow up: Do the task." and tip_files(github) == FILES
     assert shown(reins)["changed"] == []
+    send(reins, write("b", "three\n"), "Only a typo [skip ci]")
+    assert subjects(github)[3] == "Only a typo (skip ci)"
 
 
 def drop_the_commit(folder):
