@@ -42,6 +42,7 @@ struct subagent_handoff {
     struct view began;    /* its workspace when it got this work */
     struct tree *flagged; /* its files in which a secret was found */
     cJSON *saved;         /* a "saved" event for the work that it left outside its files, or NULL */
+    cJSON *commits;       /* see commits_note_subagent */
     struct list left_out, warnings;
     struct usage usage; /* for this work */
     char *answer;

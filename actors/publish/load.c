@@ -79,9 +79,13 @@ static cJSON *narrow_base(const cJSON *base, const char *folder)
     cJSON *narrow = cJSON_CreateObject();
     cJSON *repositories = json_set(narrow, "repositories", cJSON_CreateArray());
     json_merge(narrow, json_get(json_get(base, "repos"), folder));
-    cJSON_ArrayForEach(repository, json_get(base, "repositories"))
-        if (streq(json_string(repository, "path", ""), folder))
-            cJSON_AddItemToArray(repositories, cJSON_Duplicate(repository, true));
+    cJSON_ArrayForEach(repository, json_get(base, "repositories")) {
+        if (!streq(json_string(repository, "path", ""), folder))
+            continue;
+        cJSON *top = cJSON_Duplicate(repository, true);
+        json_set_string(top, "path", "");
+        cJSON_AddItemToArray(repositories, top);
+    }
     return narrow;
 }
 

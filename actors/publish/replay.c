@@ -92,7 +92,7 @@ static int check_replaced_file(const struct replay *r, struct git_rules *last_ru
         return refuse_path(r, file->path, "git ignores in the end");
     int found = blob_reader_search(blobs_open(r->blobs, &file->hash, file->size, r->err),
                                    CREDENTIAL_OVERLAP, credential_content, r->err);
-    if (found > 0 || (is_gone && credential_path(file->path)))
+    if (found > 0 || credential_path(file->path))
         return refuse_path(r, file->path, "may hold a credential that the last commit lacks");
     return found;
 }
@@ -248,6 +248,16 @@ static void warn_of_one_commit(struct publish_context *p, const char *why)
     list_take(&p->warnings, buf_detach(&text));
 }
 
+static void warn_of_only_files(struct publish_context *p)
+{
+    struct list texts = {0};
+    model_commits_list_only_files(p->state.commits, p->folder, p->is_ahead_of_base, &texts);
+    for (size_t i = 0; i < texts.count; i++)
+        list_take(&p->warnings,
+                  xformat("the pull request has only the files of %s", texts.items[i]));
+    list_release(&texts);
+}
+
 int replay_commits(struct publish_context *p, git_commit *base, const struct map *uncommitted,
                    git_commit **last, struct error *err)
 {
@@ -266,6 +276,7 @@ int replay_commits(struct publish_context *p, git_commit *base, const struct map
     }
     if (problem)
         warn_of_one_commit(p, problem);
+    warn_of_only_files(p);
     *last = result == 0 && !problem ? r.tip : NULL;
     if (!*last)
         git_commit_free(r.tip);

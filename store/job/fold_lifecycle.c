@@ -104,6 +104,8 @@ bool fold_end(struct job_state *state, cJSON *data)
         *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
         replace_json(&state->rebase, NULL);
         state->earlier_end.is_set = false;
+        MAP_EACH(item, &state->vms)
+            ((struct vm_sync_state *)item->value)->may_have_new_commits = false;
     }
     state->ended_by_budget = json_bool(data, "budget", false);
     state->ended_by_usd = streq(json_string(json_get(data, "stop"), "cause", NULL), STOP_USD);

@@ -127,6 +127,8 @@ static void note_vm(struct job_state *state, const cJSON *data)
             !(former->notice == SANDBOX_KEPT && sync_state->is_restored);
         sync_state->loss_untold =
             former && !former->is_inherited && (former->loss_untold || !sync_state->is_restored);
+        if (former && former->may_have_new_commits && !sync_state->is_restored)
+            model_commits_note_loss(&state->commits);
         vm_sync_state_free(map_put(&state->vms, entry, sync_state));
     }
     sync_state->notice = SANDBOX_NO_NOTICE;
@@ -153,6 +155,7 @@ static void note_vm(struct job_state *state, const cJSON *data)
     if (json_get(report, "top"))
         list_add_once(&state->memory_roots, json_string(report, "top", ""));
     sync_state->git_used = json_bool(data, "git_used", false);
+    sync_state->may_have_new_commits = sync_state->git_used;
     sync_state->is_busy = json_bool(data, "busy", false);
     list_release(&sync_state->writing);
     json_strings(json_get(data, "writing"), &sync_state->writing);

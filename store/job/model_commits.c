@@ -90,3 +90,23 @@ const char *model_commits_list(const cJSON *log, const char *folder, bool only_n
     map_release(&seen, NULL);
     return problem;
 }
+
+/* Which repository had them is not known, so the entry has no folder. */
+void model_commits_note_loss(cJSON **log)
+{
+    cJSON *event = cJSON_CreateObject();
+    json_set_string(event, "only_files", "any commits in a sandbox that was lost");
+    model_commits_add(log, event);
+}
+
+void model_commits_list_only_files(const cJSON *log, const char *folder, bool only_new,
+                                   struct list *texts)
+{
+    const cJSON *event;
+    cJSON_ArrayForEach(event, log) {
+        const char *text = json_string(event, "only_files", NULL);
+        if (text && streq(json_string(event, "folder", folder), folder) &&
+            !(only_new && json_bool(event, "is_published", false)))
+            list_add_once(texts, text);
+    }
+}

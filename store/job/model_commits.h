@@ -7,6 +7,7 @@
  *   at          the event's seq, which a fork does not renumber
  *   commits     oldest first, each {"id", "message", "changes"}; paths start at `folder`
  *   problem     instead of "commits": why they cannot be kept
+ *   only_files  instead of either: describes commits that were made where they were not recorded
  *
  * A later event for the same repository replaces it. A new sandbox has a new repository, whose
  * commits follow those of the earlier one. */
@@ -28,3 +29,8 @@ const char *model_commits_head(const cJSON *log, const char *folder, const char 
 /* Adds references to the folder's commits to the array, oldest first. Returns why they cannot be
  * kept, or NULL. With `only_new`, leaves out what has been published. */
 const char *model_commits_list(const cJSON *log, const char *folder, bool only_new, cJSON *commits);
+/* Notes that a sandbox in which git was used has been lost before its commits were recorded. */
+void model_commits_note_loss(cJSON **log);
+/* Adds each "only_files" that concerns the folder, once. */
+void model_commits_list_only_files(const cJSON *log, const char *folder, bool only_new,
+                                   struct list *texts);

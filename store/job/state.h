@@ -43,6 +43,7 @@ struct vm_sync_state {
     bool has_denied_files;   /* it may have files that are now hidden, withheld or rewound */
     /* As of the last call that ran on it. */
     bool git_used, is_busy;
+    bool may_have_new_commits; /* git was used, and the round has not ended yet */
     struct list writing;
 };
 

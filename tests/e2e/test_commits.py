@@ -7,13 +7,15 @@ import subprocess
 
 import pytest
 
+from tests.support.drivers import kill_box
 from tests.support.files import files_of, git
 from tests.support.github import TOKEN, GitHub
-from tests.support.model import bash, by_turn
+from tests.support.model import bash, by_turn, call
 from tests.support.seeds import seeds
 
 FILES = {"a": b"a\n", "b": b"b\n", "sub/c": b"c\n", "locked": b"l\n", ".gitignore": b".env\n"}
 JOINED = "the model's commits were joined into one: "
+ONLY_FILES = "the pull request has only the files of "
 TASK = "Do the task."
 long = pytest.mark.long
 
@@ -100,6 +102,8 @@ def test_what_was_committed_and_then_removed_never_reaches_the_remote(reins, git
 HISTORIES = {
     "x, which git ignores in the end": commit("echo 1 >x", "Oops")
     + commit("rm x; echo x >>.gitignore", "Ignore it"),
+    ".npmrc, which may hold a credential": commit("echo //r/:_authToken=real >.npmrc", "Log in")
+    + commit("echo fund=false >.npmrc", "Take the token out"),
     "one is a merge": "git switch -qc side; "
     + commit("echo 2 >b", "Side")
     + "git switch -q -; "
@@ -143,7 +147,7 @@ def test_the_commits_outlive_the_sandbox_and_follow_a_fork_and_a_rewind(reins, g
     send(reins, commit("git log --format=%s; echo 2 >b", "Third"))
     assert "First" not in reins.model.requests[-1].results[-1]
     reins("gc")
-    reins("pr", "job")
+    assert reins("pr", "job", "--json").json["warnings"] == []
     assert log(github) == ["First", "Second", "Third"] and log(github, "%H")[:2] == first
     reins.model.script = [bash("echo 3 >n")]
     reins("fork", "job", "More.", "--id", "copy")
@@ -200,6 +204,48 @@ def test_each_repository_gets_its_own_commits(reins, github):
     reins("run", TASK, "--project", "both", "--id", "job")
     assert log(github) == ["In app"]
     assert other.git("log", "--format=%s", "main..reins/job").splitlines() == [TASK, "In lib"]
+
+
+@long
+def test_a_repositorys_rules_cover_a_subfolder_that_has_its_name(reins, github):
+    github.commit("main", {".gitattributes": "*.cfg filter=git-crypt\n"})
+    reins.config["projects"] = {"one": {"repos": {"app": {"repo": github.url}}}}
+    reins.agent["publish"] = {}
+    script = commit(f"cd app; mkdir app; echo {WORDS} >app/x.cfg", "Try")
+    reins.model.script = [bash(script + commit("rm -r app; echo 1 >a", "Undo"))]
+    reins("run", TASK, "--project", "one", "--id", "job")
+    [warning] = reins("show", "job", "--json").json["warnings"]
+    assert "app/x.cfg" in warning and log(github) == [TASK]
+
+
+@long
+@pytest.mark.parametrize("commits", [False, True])
+def test_a_subagents_commits_come_as_files_with_a_warning(reins, github, commits):
+    reins.agent["tools"] = ["bash", "task"]
+    own = bash(commit("echo 1 >a", "Own")), call("task", prompt="Help")
+    helper = [bash(commit("echo 2 >b", "Theirs") if commits else "echo 2 >b; git add b")]
+    reins.model.script = lambda r: by_turn(*(own if r.texts[0] == TASK else helper))(r)
+    reins("run", TASK, "-C", reins.project, "--id", "job")
+    assert reins("show", "job", "--json").json["warnings"] == []
+    warnings = reins("pr", "job", "--json").json["warnings"]
+    assert warnings == [ONLY_FILES + "the commits that a subagent made"] * commits
+    assert log(github) == ["Own", TASK] and tip_files(github)["b"] == b"2\n"
+
+
+@long
+def test_the_commits_of_a_lost_sandbox_come_as_files_with_a_warning(reins, github):
+    reins.config["vms"] = {"box": {"driver": "local", "state_s": 0}}
+    reins.agent["vm"] = "box"
+
+    def lose(_):
+        kill_box(*reins.boxes())
+        return bash("true")
+
+    steps = bash(commit("echo 1 >a", "Early")), lose, bash("git log --format=%s; echo 2 >b")
+    assert "Early" not in reins.run(*steps, task=TASK)[-1]
+    warnings = reins("pr", "job", "--json").json["warnings"]
+    assert warnings == [ONLY_FILES + "any commits in a sandbox that was lost"]
+    assert log(github) == [TASK] and tip_files(github)["a"] == b"1\n"
 
 
 @long

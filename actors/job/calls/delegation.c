@@ -3,6 +3,7 @@
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
 #include "actors/job/subagents/thread_log.h"
+#include "actors/job/vms/commits.h"
 
 #define MAX_SUBAGENTS_AT_ONCE 8
 
@@ -162,6 +163,7 @@ void delegation_finish(struct job *job, const struct tool_call *done, cJSON *res
     subagent_add_usage(subagent, result);
     if (handoff->saved)
         job_record(job, EVENT_SAVED, cJSON_Duplicate(handoff->saved, true));
+    commits_note_subagent(job, handoff->commits);
     subagents_record_warnings(job, subagent);
     flag_merged_secrets(job, done->changes, handoff);
     subagents_forget(&job->subagents, done->id);

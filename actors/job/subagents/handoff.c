@@ -92,6 +92,7 @@ void handoff_return_work(struct job *job)
     handoff->view = view_copy(&state->view);
     handoff->began = view_copy(&(struct view){.base = state->view.base, .changes = state->handed});
     handoff->saved = saved_work_for_parent(&state->saved_work);
+    handoff->commits = cJSON_Duplicate(state->commits, true);
     list_extend(&handoff->left_out, &state->left_out);
     list_extend(&handoff->warnings, &state->warnings);
     handoff->usage = state->usage_since_handed;
@@ -111,6 +112,7 @@ void handoff_free(struct subagent_handoff *handoff)
     cJSON_Delete(handoff->approval);
     cJSON_Delete(handoff->question);
     cJSON_Delete(handoff->saved);
+    cJSON_Delete(handoff->commits);
     cJSON_Delete(handoff->verdict);
     cJSON_Delete(handoff->answers);
     cJSON_Delete(handoff->stop);

@@ -7,6 +7,7 @@
 #include "store/job/model_commits.h"
 
 #define MAX_ID 64
+#define SUBAGENT "subagent" /* in place of a repository's id */
 /* A sandbox could report any number of repositories. */
 #define MAX_EVENTS 1000
 
@@ -28,7 +29,7 @@ const struct topic commits_topic = {"read commits", release_reading};
 static bool is_wanted(const struct job_state *state, const char *folder)
 {
     const cJSON *repos = json_get(state->base, "repos");
-    if (state->spec.parent || state->spec.trial || state->spec.tree)
+    if (state->spec.trial || state->spec.tree)
         return false;
     if (!folder)
         return repos || json_get(state->base, "commit");
@@ -38,8 +39,8 @@ static bool is_wanted(const struct job_state *state, const char *folder)
 void commits_add_limits(const struct job *job, struct buf *script)
 {
     if (is_wanted(&job->state, NULL))
-        buf_printf(script, "max_commits=%d max_commit_bytes=%zu\n", MAX_COMMITS,
-                   (size_t)MAX_COMMIT_STREAM);
+        buf_printf(script, "max_commits=%d max_commit_bytes=%zu\n",
+                   job->state.spec.parent ? 0 : MAX_COMMITS, (size_t)MAX_COMMIT_STREAM);
 }
 
 static const char *describe_problem(const char *name)
@@ -87,6 +88,27 @@ static void record(struct job *job, cJSON *event)
     job_record(job, EVENT_COMMITS, event);
 }
 
+static void record_subagents(struct job *job, const char *folder, const char *head)
+{
+    if (streq(model_commits_head(job->state.commits, folder, SUBAGENT), head) ||
+        cJSON_GetArraySize(job->state.commits) >= MAX_EVENTS)
+        return;
+    cJSON *event = cJSON_CreateObject();
+    json_set_string(event, "folder", folder);
+    json_set_string(event, "repository", SUBAGENT);
+    json_set_string(event, "head", head);
+    json_set_string(event, "only_files", "the commits that a subagent made");
+    record(job, event);
+}
+
+void commits_note_subagent(struct job *job, const cJSON *log)
+{
+    const cJSON *event;
+    cJSON_ArrayForEach(event, log)
+        if (streq(json_string(event, "repository", NULL), SUBAGENT))
+            record_subagents(job, json_string(event, "folder", ""), json_string(event, "head", ""));
+}
+
 static bool is_repository_id(const char *id)
 {
     return strlen(id) <= MAX_ID && !id[strspn(id, "0123456789-")];
@@ -101,6 +123,10 @@ void commits_take_finding(struct job *job, char *description, const struct entry
         streq(model_commits_head(state->commits, folder, id), head) ||
         (size_t)cJSON_GetArraySize(state->commits) + job->awaited_count >= MAX_EVENTS)
         return;
+    if (state->spec.parent) {
+        record_subagents(job, folder, head);
+        return;
+    }
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "folder", folder);
     json_set_string(event, "repository", id);

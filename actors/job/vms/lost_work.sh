@@ -245,6 +245,11 @@ find_commit_problem() {
 # problem or "-", and its folder. Once there is an id, it is also news that there are none.
 report_commits() {
     local id_file=.git/reins-id id commits problem
+    # A subagent's commits are not kept, so it only says that it has some.
+    if [ "$max_commits" = 0 ]; then
+        [ "$head" = "$start" ] || is_inherited "$head" || report commits - "0 $head - ${folder%/}"
+        return
+    fi
     [ "$head" != "$start" ] || [ -e $id_file ] || return
     [ -s $id_file ] || echo "$RANDOM-$RANDOM-$RANDOM-$$" >$id_file
     read -r id <$id_file || return
