@@ -248,7 +248,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     /* A process that stops in an orderly way logs an "end" first. */
     bool was_killed = state_has_started(&job->state) && job->state.status == JOB_RUNNING &&
                       job->log.position.epoch > 1;
-    bool had_ended = state_has_ended(&job->state);
+    bool had_ended = state_has_ended(&job->state), had_answered = job->state.finished;
     job->request->did_work = true;
     job->prepare.is_prompt_outdated =
         state_has_ended(&job->state) && job->state.prompt &&
@@ -268,8 +268,8 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     model_choice_catch_up(job);
     vms_adopt(job);
     inbox_watch(job, inbox);
-    if (had_ended && job->state.pending_messages && !job_is_ending(job))
-        publish_step_follow_branch(job);
+    if ((had_ended || had_answered) && job->state.pending_messages && !job_is_ending(job))
+        publish_step_follow_branch(job, !had_ended);
     if (has_agent && !job_is_ending(job))
         saved_sandboxes_tell_model(job, &work->saved_states);
     handoff_follow_parent(job);

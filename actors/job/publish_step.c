@@ -34,11 +34,21 @@ bool publish_step_start(struct job *job)
     return true;
 }
 
-void publish_step_follow_branch(struct job *job)
+static bool appends_by_itself(const struct job *job)
+{
+    return !is_subagent(job) && (json_bool(job->state.spec.publish, "append", false) ||
+                                 json_bool(job->agent.publish, "append", false));
+}
+
+/* A job that was stopped after its answer may have pushed without recording it. Unless it moves to
+ * that commit first, the branch would keep whatever the model undoes next. */
+void publish_step_follow_branch(struct job *job, bool was_stopped)
 {
     const struct job_state *state = &job->state;
     bool wants_folder = state->rebase && !json_bool(state->rebase, "if_changed", false);
-    if (json_bool(state->published, "append", false) && !wants_folder)
+    bool may_have_pushed =
+        json_bool(state->published, "append", false) || (was_stopped && appends_by_itself(job));
+    if (may_have_pushed && !wants_folder)
         rebase_record_move_to_branch(job, false);
 }
 

@@ -16,8 +16,9 @@ struct publish_step {
 extern const struct topic publish_step_topic;
 /* For a job that is done. Returns false if it has nothing to publish, or has tried already. */
 bool publish_step_start(struct job *job);
-/* For an ended job that has got a message. With "append", it first moves to its branch's tip. */
-void publish_step_follow_branch(struct job *job);
+/* For a job that has got a message after its end, or after it `was_stopped` between its answer and
+ * its end. With "append", it first moves to its branch's tip. */
+void publish_step_follow_branch(struct job *job, bool was_stopped);
 void publish_step_cancel(struct publish_step *step);
 void publish_step_on_done(void *self, struct message *reply);
 /* Adds to an "end" event the names of the webhooks that are to be called for it. */

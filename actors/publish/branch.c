@@ -265,6 +265,15 @@ static int check_other_commits(const struct publish_context *p, struct error *er
     return result;
 }
 
+int branch_check_move(struct publish_context *p, struct error *err)
+{
+    if (p->has_used_branch || !p->tip)
+        return 0;
+    if (branch_check_base(p, err) < 0)
+        return p->has_moved ? 0 : -1;
+    return check_other_commits(p, err);
+}
+
 int branch_check_push(struct publish_context *p, struct error *err)
 {
     bool is_follow_up = p->settings.append && p->has_used_branch;

@@ -157,6 +157,8 @@ int branch_fetch(struct publish_context *p, struct error *err);
 bool branch_has_moved(const struct publish_context *p);
 /* Returns the last commit that the branch shares with the target. */
 char *branch_find_fork(const struct publish_context *p);
+/* Refuses to move the job to a branch that it has not used, and could not push to. */
+int branch_check_move(struct publish_context *p, struct error *err);
 /* Call these two before and after commit_make. */
 int branch_check_base(struct publish_context *p, struct error *err);
 int branch_check_push(struct publish_context *p, struct error *err);

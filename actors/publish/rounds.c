@@ -133,7 +133,7 @@ static int add_tip(struct publish_context *p, cJSON *tips, struct error *err)
     if (p->settings.only && !streq(p->settings.only, p->folder))
         return 0;
     if (checks_run_on_base(p, err) < 0 || remote_find(p, err) < 0 || branch_lock(p, err) < 0 ||
-        branch_fetch(p, err) < 0)
+        branch_fetch(p, err) < 0 || branch_check_move(p, err) < 0)
         return in_folder(p, err);
     if (p->is_ahead_of_base || branch_has_moved(p)) {
         cJSON *tip = json_set(tips, p->folder, cJSON_CreateObject());

@@ -376,3 +376,37 @@ def test_closes_is_only_a_reference(reins, github, closes):
     reins.agent["publish"]["closes"] = closes
     reins.run(write("b", "first\n"), "Done.")
     assert "not a reference" in reins.result["warnings"][0] and github.seen == []
+
+
+@long
+@pytest.mark.parametrize("round", [1, 2])
+def test_a_message_after_a_push_that_was_not_recorded_can_undo_it(reins, github, round):
+    if round == 2:
+        reins.run(write("first", "x\n"), "Done.")
+    reins.model.script = [write("b", "wrong\n"), "Done."]
+    running = []
+
+    def kill(name):
+        if name == "POST git-receive-pack":
+            github.after = lambda name: None
+            wait_for(lambda: running)
+            running[0].kill()
+
+    github.after = kill
+    running.append(reins.start("send", "job", "Go on.") if round == 2 else reins.start_job())
+    running[0].finish()
+    assert tip_files(github)["b"] == b"wrong\n"
+    send(reins, bash("echo b >b; echo x >x"), "Done.", text="Leave b as it was")
+    assert tip_files(github)["b"] == b"b\n" and "x" in tip_files(github)
+
+
+@long
+def test_a_message_during_an_outage_does_not_move_a_job_to_anothers_branch(reins, github):
+    reins.run(write("b", "first\n"), "Done.")
+    before = github.branches()
+    reins.env["REINS_STATE"] = str(reins.folder / "other-state")
+    github.before = lambda name: (503, b"")
+    reins.run(write("other", "x\n"), "Done.", code=5)
+    github.before = lambda name: None
+    send(reins, "Done.")
+    assert "another job's" in shown(reins)["warnings"][0] and github.branches() == before
