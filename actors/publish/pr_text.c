@@ -36,6 +36,13 @@ static char *first_line(const char *given, size_t max_bytes)
     return buf_detach(&shown);
 }
 
+/* A title becomes the subject of a commit, also when the pull request is squashed. */
+static void add_escaped(struct buf *out, char *line)
+{
+    commit_message_keep_ci_running(line);
+    escape_markdown_text(out, line);
+}
+
 static char *make_title(const struct publish_context *p)
 {
     const char *given = p->settings.title;
@@ -44,11 +51,13 @@ static char *make_title(const struct publish_context *p)
     struct buf title = {0};
     /* A hook's title contains text from its payload, so only a title that a person typed is left
      * unescaped. */
-    if (json_get(p->request->overrides, "title") ||
-        streq(line, json_string(p->state.published, "title", NULL)))
-        buf_puts(&title, *line ? line : "Changes");
+    if (!*line)
+        buf_puts(&title, "Changes");
+    else if (json_get(p->request->overrides, "title") ||
+             streq(line, json_string(p->state.published, "title", NULL)))
+        buf_puts(&title, line);
     else
-        escape_markdown_text(&title, *line ? line : "Changes");
+        add_escaped(&title, line);
     free(line);
     return buf_detach(&title);
 }
@@ -73,7 +82,7 @@ static char *make_subject(const struct publish_context *p)
         char *line = first_line(sources[i] + strspn(sources[i], " \t\r\n#"), MAX_TITLE);
         commit_message_keep_ci_running(line);
         if (strlen(line) >= MIN_SUBJECT)
-            escape_markdown_text(&subject, line);
+            add_escaped(&subject, line);
         free(line);
     }
     if (!subject.size)

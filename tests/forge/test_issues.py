@@ -297,6 +297,19 @@ def test_other_peoples_text_stays_in_its_quotes(loop):
     assert re.fullmatch(r"reins/issue-\d+-[0-9a-f]{8}", repo.pulls()[0].head)
 
 
+def test_neither_an_issues_title_nor_an_answer_turns_ci_off(gitea, server):
+    loop = Loop(server, gitea.repository(FILES)).start()
+    loop.model.script = [bash("touch one"), "Done.", bash("touch two"), "Added two [no ci]"]
+    issue = loop.repo.open_issue("A bug [skip ci]", by="eve")
+    loop.repo.label(issue, "reins")
+    loop.wait_status(issue, "**Done.**")
+    loop.repo.comment(issue, "@reins more")
+    loop.wait_replies(issue, 1)
+    [pull] = loop.repo.pulls()
+    subjects = git(loop.repo.checkout(pull.head), "log", "-2", "--format=%s").splitlines()
+    assert subjects == ["Added two (no ci)", "A bug (skip ci)"] and pull.title == subjects[1]
+
+
 def test_an_edit_cannot_make_or_change_a_request(loop):
     go, repo = hold(loop), loop.start().repo
     issue = repo.open_issue("A bug", "@reins make:one")
