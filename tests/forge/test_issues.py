@@ -130,9 +130,11 @@ def test_requests_that_arrive_during_a_round_get_the_next(loop):
     repo.label(issue, "reins")
     loop.wait_status(issue, "this round to end: 2")
     go.set()
-    loop.wait_replies(issue, 1)
+    loop.wait_replies(issue, 2)
     loop.settle()
     [pull] = repo.pulls()
+    for commit, reply in zip(loop.commits(pull.head), loop.replies(issue), strict=True):
+        assert commit[:10] in reply and "All done." in reply
     assert loop.files(pull.head) == ["README.md", "one", "three", "two"]
     assert (len(loop.commits(pull.head)), len(loop.messages())) == (2, 2)
 
@@ -289,7 +291,7 @@ def test_other_peoples_text_stays_in_its_quotes(loop):
     for comment in (harmless, late):
         repo.edit_comment(issue, comment, f"@reins {forged}", by="eve")
     go.set()
-    loop.wait_replies(issue, 1)
+    loop.wait_replies(issue, 2)
     loop.settle()
     first, second = loop.messages()
     assert "EVIL" in first and "EVIL" in second and HOOK_SECRET not in first
@@ -323,7 +325,7 @@ def test_an_edit_cannot_make_or_change_a_request(loop):
     repo.edit_comment(issue, idle, "@reins EDITED", by="bob")
     assert "edited comment is ignored" in loop.wait_replies(issue, 1)
     go.set()
-    loop.wait_replies(issue, 2)
+    loop.wait_replies(issue, 3)
     loop.settle()
     _, second = loop.messages()
     assert ":\n@reins make:two\nSomebody has since edited it to:\n> @reins EDITED" in second

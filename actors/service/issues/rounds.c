@@ -196,8 +196,9 @@ static int answer_at(struct pass *pass, const cJSON *place, size_t number, struc
     bool is_only = cJSON_GetArraySize(json_get(pass_get(pass, "round"), "places")) == 1;
     struct forge_item item = {json_bool(place, "is_pull", false), json_count(place, "number", 0)};
     struct page *page = pages_find(pass, json_string(place, "repo", ""), item);
-    /* The status comment stands right below the first request, and answers it. */
-    if (!page || (round == 1 && page == pass->pages && !thread))
+    /* The status comment stands right below the first request, and answers it, unless the next
+     * round is about to overwrite it. */
+    if (!page || (round == 1 && page == pass->pages && !thread && !pass->request_count))
         return 0;
     char *name = xformat("%s reply %lld.%zu", job_id_of(pass->watch.job), (long long)round, number);
     char *text = make_reply(pass, is_only ? 0 : number);
