@@ -312,6 +312,17 @@ def test_neither_an_issues_title_nor_an_answer_turns_ci_off(gitea, server):
     assert subjects == ["Added two (no ci)", "A bug (skip ci)"] and pull.title == subjects[1]
 
 
+def test_the_limit_of_the_discussion_holds_for_text_that_grows_when_quoted(github, server):
+    loop = Loop(server, github.repository(FILES)).start()
+    issue = loop.repo.open_issue("A bug")
+    for number in range(12):
+        loop.repo.comment(issue, f"Part {number}." + "\x1b" * 15_000, by="eve")
+    loop.repo.comment(issue, "@reins look")
+    loop.wait_status(issue, "**Answered,**")
+    [task] = loop.messages()
+    assert len(task) < 260 * 1024 and "Part 11." in task and "oldest comments are left out" in task
+
+
 def test_an_edit_cannot_make_or_change_a_request(loop):
     go, repo = hold(loop), loop.start().repo
     issue = repo.open_issue("A bug", "@reins make:one")

@@ -141,26 +141,29 @@ static bool is_background(const struct pass *pass, const struct remark *remark)
            remark->type != REMARK_DESCRIPTION && !pass_has(pass, "told", remark->key);
 }
 
-/* Returns the index of the oldest remark that fits. */
-static size_t first_quoted(const struct pass *pass)
+/* Returns the index of the oldest remark that fits. Quoting can make a text several times as long,
+ * so the result is measured. */
+static size_t first_quoted(const struct pass *pass, double asked)
 {
-    size_t size = 0;
-    for (size_t i = pass->remark_count; i-- > 0;) {
-        if (is_background(pass, &pass->remarks[i]))
-            size += MIN(strlen(json_string(pass->remarks[i].json, "body", "")), MAX_REMARK) + 100;
-        if (size > MAX_QUOTED)
-            return i + 1;
+    struct buf all = {0};
+    size_t first = pass->remark_count;
+    for (; first > 0; first--) {
+        if (is_background(pass, &pass->remarks[first - 1]))
+            add_quoted(&all, &pass->remarks[first - 1], asked);
+        if (all.size > MAX_QUOTED)
+            break;
     }
-    return 0;
+    buf_release(&all);
+    return first;
 }
 
 static void add_discussion(struct buf *out, struct pass *pass)
 {
-    size_t first = first_quoted(pass);
     double asked = 0;
     for (size_t i = 0; i < pass->remark_count; i++)
         if (pass->remarks[i].is_in_round)
             asked = MAX(asked, remark_time(&pass->remarks[i]));
+    size_t first = first_quoted(pass, asked);
     if (first)
         buf_puts(out, "\nThe discussion is too long, so its oldest comments are left out.\n");
     for (size_t i = 0; i < pass->remark_count; i++) {
