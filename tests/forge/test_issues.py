@@ -343,6 +343,18 @@ def test_an_edit_cannot_make_or_change_a_request(loop):
     assert all(line[0] == ">" for line in second.splitlines() if "EDITED" in line)
 
 
+def test_a_mention_that_is_edited_into_a_review_comment_is_ignored(gitea, server):
+    loop = Loop(server, gitea.repository(FILES)).start()
+    loop.repo.push("feature", {"mine": "mine\n"}, start="main")
+    item = loop.repo.open_pull("feature", "My feature")
+    loop.repo.review(item, "Hm.", [("mine", 1, "For the author.")], by="bob")
+    loop.wait(lambda: loop.reins.query("SELECT 1 FROM watches WHERE type = 'pull'"))
+    loop.settle()
+    loop.repo.edit_comment(item, loop.repo.threads(item)[0][0], "@reins make:one", by="ann")
+    loop.settle()
+    assert "@reins" in loop.repo.threads(item)[0][0].body and not loop.jobs()
+
+
 def test_a_models_text_and_forged_markers_do_nothing(loop, forge):
     repo = loop.start().repo
     other = repo.open_issue("Another bug")

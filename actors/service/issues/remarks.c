@@ -146,14 +146,20 @@ static void accept_request(struct pass *pass, struct remark *remark)
     pass->request_count++;
 }
 
+/* Only a comment's times show whether it was edited, so of the others only the first version that
+ * is seen can ask. A resolved thread may be opened again. */
+static bool is_settled(const struct remark *remark)
+{
+    return remark->type != REMARK_COMMENT && !json_bool(remark->json, "is_resolved", false);
+}
+
 /* A refusal is stored, so that it still holds if its author gains write access later. */
 static int decide(struct pass *pass, struct remark *remark, double start, struct error *err)
 {
     if (pass_has(pass, "handled", remark->key))
         return 0;
     if (!asks_for_work(pass, remark)) {
-        /* A description has no time of its last edit, so only its first version can ask. */
-        if (remark->type == REMARK_DESCRIPTION && remark_time(remark) >= start)
+        if (is_settled(remark) && remark_time(remark) >= start)
             pass_add(pass, "handled", remark->key);
         return 0;
     }
