@@ -17,7 +17,8 @@
  *
  *   user     {login, id, name, email}  The email is one that the forge links to the account, and
  *            never a private one.
- *   issue    {number, url, title, body, author, created, state: "open"|"closed", labels: [NAME]}
+ *   issue    {number, url, title, body, author, created, state: "open"|"closed", labels: [NAME],
+ *            is_confidential?}  A confidential issue has fewer readers than its repository.
  *   comment  {id, url, body, author, created, updated}
  *   label    {id, name, author, created}  One addition of a label; the id is the addition's.
  *   pull     {number, url, title, body, author, created, state: "open"|"closed"|"merged", draft,

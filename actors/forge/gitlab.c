@@ -150,6 +150,8 @@ static cJSON *convert_issue(const cJSON *raw)
     cJSON *issue = convert_item(raw);
     json_strings(json_get(raw, "labels"), &labels);
     json_set_strings(issue, "labels", &labels);
+    if (json_bool(raw, "confidential", false))
+        json_set_bool(issue, "is_confidential", true);
     list_release(&labels);
     return issue;
 }

@@ -180,3 +180,18 @@ def test_the_ci_fixer_with_the_manuals_settings(reins, server, repository):
     assert (pull.head, pull.base) == ("reins/ci/feature", "feature")
     assert "expected 4" in reins.model.requests[-1].results[0]
     assert len(bot.get("/v1/jobs")["jobs"]) == 1
+
+
+def test_a_confidential_issue_reaches_no_job(server, repository):
+    loop = Loop(server, repository).start()
+    issue, pull = loop.open_pull()
+    hidden = repository.open_issue("HIDDEN")
+    for each in (issue, hidden):
+        repository.record_of(each)["confidential"] = True
+        repository.comment(each, "@reins HIDDEN")
+        assert "confidential issue is ignored" in loop.wait_replies(each, 1)
+    repository.review(pull.item, "make:two")
+    loop.wait_replies(pull.item, 1)
+    loop.settle()
+    assert len(loop.jobs()) == 1 and "HIDDEN" not in "".join(loop.messages())
+    assert len(loop.replies(issue)) == len(loop.own_comments(hidden)) == 1

@@ -68,7 +68,7 @@ def any_item(repo, record):
     shown = {"id": record["id"], "iid": record["number"], "state": state_of(record)}
     shown |= times(record) | {"title": record["title"], "description": record["body"] or None}
     if not record["is_pull"]:
-        return shown | {"project_id": repo.id, "confidential": False}
+        return shown | {"project_id": repo.id, "confidential": record.get("confidential", False)}
     return shown | {
         "title": ("Draft: " if record["draft"] else "") + record["title"],
         "draft": record["draft"],

@@ -44,6 +44,7 @@ struct page {
     struct repository *repository;
     struct forge_item item;
     bool is_open;
+    bool is_confidential;
     cJSON *details; /* NULL if the forge no longer has it */
     cJSON *comments, *labelings, *reviews, *review_comments;
 };
@@ -62,8 +63,8 @@ struct remark {
     struct page *page;
     const cJSON *json; /* as forge.h describes it */
     char *key;
-    bool is_request; /* it is new, it asks for work, and its author may */
-    bool is_edited;  /* it would be a request, but somebody else may have written its text */
+    bool is_request;     /* it is new, it asks for work, and its author may */
+    const char *refusal; /* the reply, if it would be a request but cannot be acted on */
     bool is_in_round;
     size_t place; /* of its reply in the round's places, from 1 */
 };
@@ -168,8 +169,8 @@ int watched_job_send(struct pass *pass, const char *text, const char *login, str
 int watched_job_end(struct pass *pass, struct error *err);
 
 /* rounds.c */
-/* Says why an edited comment is not acted on. */
-int rounds_refuse_edited(struct pass *pass, struct error *err);
+/* Answers the remarks that have a refusal. */
+int rounds_refuse(struct pass *pass, struct error *err);
 /* Gives the requests to the job, or to a new one. */
 int rounds_begin_for_requests(struct pass *pass, struct error *err);
 /* Notes that a round begins, whose reply goes to `places`. Takes ownership of them. */

@@ -135,10 +135,16 @@ static void add_request(struct buf *out, const struct pass *pass, const struct r
     free(body);
 }
 
+/* An issue may become confidential while its pull request is open. */
+static bool is_news(const struct pass *pass, const struct remark *remark)
+{
+    return !remark->page->is_confidential && !pass_has(pass, "told", remark->key);
+}
+
 static bool is_background(const struct pass *pass, const struct remark *remark)
 {
     return !remark->is_request && remark->type != REMARK_LABEL &&
-           remark->type != REMARK_DESCRIPTION && !pass_has(pass, "told", remark->key);
+           remark->type != REMARK_DESCRIPTION && is_news(pass, remark);
 }
 
 /* Returns the index of the oldest remark that fits. Quoting can make a text several times as long,
@@ -168,8 +174,7 @@ static void add_discussion(struct buf *out, struct pass *pass)
         buf_puts(out, "\nThe discussion is too long, so its oldest comments are left out.\n");
     for (size_t i = 0; i < pass->remark_count; i++) {
         const struct remark *remark = &pass->remarks[i];
-        bool is_new_description =
-            remark->type == REMARK_DESCRIPTION && !pass_has(pass, "told", remark->key);
+        bool is_new_description = remark->type == REMARK_DESCRIPTION && is_news(pass, remark);
         if (is_new_description || (i >= first && is_background(pass, remark)))
             add_quoted(out, remark, asked);
         if (!remark->is_request || remark->is_in_round)

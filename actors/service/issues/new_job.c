@@ -20,7 +20,8 @@ static cJSON *make_publish(const struct pass *pass)
     cJSON *publish = cJSON_CreateObject();
     json_merge(publish, json_get(pass->hook, "publish"));
     json_set_bool(publish, "append", true);
-    json_set_string(publish, "title", json_string(page->details, "title", ""));
+    if (!page->is_confidential)
+        json_set_string(publish, "title", json_string(page->details, "title", ""));
     if (page->item.is_pull) {
         json_set_string(publish, "branch", json_string(page->details, "head", ""));
         json_set_string(publish, "base", json_string(page->details, "base", ""));

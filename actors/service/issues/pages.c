@@ -17,6 +17,7 @@ static int add_page(struct pass *pass, struct repository *repository, struct for
         (struct page){.repository = repository,
                       .item = item,
                       .details = details,
+                      .is_confidential = json_bool(details, "is_confidential", false),
                       .is_open = streq(json_string(details, "state", NULL), "open")};
     return 0;
 }

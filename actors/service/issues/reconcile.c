@@ -46,7 +46,7 @@ static int store_heads(struct pass *pass, struct error *err)
 
 static int steer(struct pass *pass, struct error *err)
 {
-    if (rounds_refuse_edited(pass, err) < 0 || (pass->is_over && watched_job_end(pass, err) < 0))
+    if (rounds_refuse(pass, err) < 0 || (pass->is_over && watched_job_end(pass, err) < 0))
         return -1;
     if (pass_get(pass, "start"))
         return watched_job_submit(pass, err);

@@ -130,13 +130,24 @@ static bool is_needless(const struct pass *pass, const struct remark *remark)
 /* Some people without write access may edit others' text, and forges do not say who did. So a
  * request is what its text was before any edit. Submitting a review also counts as an edit of its
  * comments, which only their authors and writers can change anyway. */
+static const char *find_refusal(const struct pass *pass, const struct remark *remark)
+{
+    if (remark->page->is_confidential)
+        return "A request in a confidential issue is ignored, since its text would reach a branch "
+               "and a merge request that more people can read. Please ask in an ordinary issue.";
+    if (remark->type == REMARK_COMMENT && !remark_request(pass, remark) &&
+        remark_time(remark) > json_number(remark->json, "created", 0) + 1)
+        return "A mention in an edited comment is ignored, since the forge does not say who "
+               "edited it. Please write a new comment.";
+    return NULL;
+}
+
 static void accept_request(struct pass *pass, struct remark *remark)
 {
+    remark->refusal = find_refusal(pass, remark);
+    if (remark->refusal)
+        return;
     if (!remark_request(pass, remark)) {
-        remark->is_edited = remark->type == REMARK_COMMENT &&
-                            remark_time(remark) > json_number(remark->json, "created", 0) + 1;
-        if (remark->is_edited)
-            return;
         if (!pass_get(pass, "waiting"))
             json_set(pass->watch.data, "waiting", cJSON_CreateObject());
         json_set_string(pass_get(pass, "waiting"), remark->key,

@@ -75,20 +75,19 @@ static int refuse_fork(struct pass *pass, struct error *err)
     return 0;
 }
 
-int rounds_refuse_edited(struct pass *pass, struct error *err)
+int rounds_refuse(struct pass *pass, struct error *err)
 {
     for (size_t i = 0; i < pass->remark_count; i++) {
         const struct remark *remark = &pass->remarks[i];
         char name[64];
-        struct own_comment comment = {
-            .name = name,
-            .text = "A mention in an edited comment is ignored, since the forge does not say who "
-                    "edited it. Please write a new comment."};
-        snprintf(name, sizeof name, "edited %lld", (long long)json_count(remark->json, "id", 0));
-        if (remark->is_edited && comments_write(pass, remark->page, &comment, err) < 0)
+        struct own_comment comment = {.name = name, .text = remark->refusal};
+        if (!remark->refusal)
+            continue;
+        snprintf(name, sizeof name, "refused%s", strrchr(remark->key, ' '));
+        if (comments_write(pass, remark->page, &comment, err) < 0)
             return -1;
-        if (remark->is_edited)
-            pass_add(pass, "handled", remark->key);
+        pass_add(pass, "handled", remark->key);
+        cJSON_DeleteItemFromObjectCaseSensitive(pass_get(pass, "waiting"), remark->key);
     }
     return 0;
 }
