@@ -145,6 +145,22 @@ char *secrets_read(const cJSON *source, const atomic_bool *cancelled, struct err
     return value;
 }
 
+char *secrets_read_pem(const cJSON *source, const atomic_bool *cancelled, struct error *err)
+{
+    char *text = config_secret_text(source, cancelled, err);
+    if (!text)
+        return NULL;
+    /* The lines around it are left out, since they are no secret and a copy may lack them. */
+    const char *start = text + strcspn(text, "\n");
+    start += *start == '\n';
+    char *body = xmemdup(start, strcspn(start, "-"));
+    for (size_t size = strlen(body); size && isspace((uint8_t)body[size - 1]); size--)
+        body[size - 1] = '\0';
+    secrets_remember_part(source, "key", body);
+    free(body);
+    return text;
+}
+
 /* Returns with the read lock held. */
 static const struct source *find_source(const cJSON *entry)
 {
@@ -206,13 +222,22 @@ static void learn(const cJSON *source, const char *name)
     free(value);
 }
 
+static void learn_pem(const cJSON *source)
+{
+    struct error ignored;
+    if (source && !json_get(source, "command"))
+        free(secrets_read_pem(source, NULL, &ignored));
+}
+
 void secrets_learn(const struct config *config)
 {
     const cJSON *entry;
     cJSON_ArrayForEach(entry, json_get(config->root, "secrets"))
         learn(entry, entry->string);
-    cJSON_ArrayForEach(entry, json_get(config->root, "git"))
+    cJSON_ArrayForEach(entry, json_get(config->root, "git")) {
         learn(json_get(entry, "token"), entry->string);
+        learn_pem(json_get(json_get(entry, "app"), "private_key"));
+    }
 }
 
 void secrets_list_forms(struct list *forms)

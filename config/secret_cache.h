@@ -19,11 +19,13 @@ char *secrets_fetch(const cJSON *entry, const atomic_bool *cancelled, struct err
 char *secrets_cached(const cJSON *entry);
 /* Calls config_secret for any other source, such as a model's key, and makes the value known. */
 char *secrets_read(const cJSON *source, const atomic_bool *cancelled, struct error *err);
+/* Likewise for a key in PEM format, which has several lines. */
+char *secrets_read_pem(const cJSON *source, const atomic_bool *cancelled, struct error *err);
 void secrets_remember(const char *value);
 /* Makes known one named part of what `source` returned. Keeps a part's 16 newest values. */
 void secrets_remember_part(const cJSON *source, const char *part, const char *value);
-/* Reads the config's "secrets" and git tokens so that they are known, except those that need a
- * command. Blocks. */
+/* Reads the config's "secrets", git tokens and Apps' keys so that they are known, except those that
+ * need a command. Blocks. */
 void secrets_learn(const struct config *config);
 
 /* Overwrites each known value with asterisks. Returns true if there was one. */

@@ -36,7 +36,7 @@ static void add_base64url(struct buf *out, const void *bytes, size_t size)
 static EVP_PKEY *read_key(const struct forge *forge, struct error *err)
 {
     char *text =
-        config_secret_text(forge_field(forge->settings, "app.private_key"), forge->cancelled, err);
+        secrets_read_pem(forge_field(forge->settings, "app.private_key"), forge->cancelled, err);
     if (!text)
         return NULL;
     BIO *input = BIO_new_mem_buf(text, -1);

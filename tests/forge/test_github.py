@@ -105,6 +105,15 @@ def test_an_installation_token_is_redacted(call, github, repository, app):
         call("get_issue", number=1)
 
 
+def test_an_apps_key_is_redacted(server, repository, app):
+    loop, key = Loop(server, repository).start(), app.key.read_text()
+    loop.model.script = [key]
+    issue = repository.open_issue("A bug", f"@reins is this it?\n{key}")
+    [status] = loop.wait(lambda: [c.body for c in repository.comments(issue) if "Answ" in c.body])
+    said = status + loop.messages()[0]
+    assert said.count("*" * 1000) == 2 and key.splitlines()[5] not in said
+
+
 def test_an_app_knows_its_comments_its_rights_and_its_hook(reins, call, repository, app):
     reins.config["git"]["127.0.0.1"]["app"] = {"id": app.client_id, "private_key": {"env": "KEY"}}
     reins.env["KEY"] = app.key.read_text()
