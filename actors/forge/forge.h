@@ -55,9 +55,10 @@ struct forge {
     char *token; /* for the API and for git */
     const char *state_folder;
     const atomic_bool *cancelled; /* or NULL */
-    /* A CI run that the caller knows of, or 0. Gitea lets only a repository's owners list its runs,
-     * so for others list_checks finds logs only in this one. */
-    int64_t known_run;
+    /* CI runs that the caller knows of, and owns. Gitea lets only a repository's owners list its
+     * runs, so for others list_checks finds logs only in these. */
+    const int64_t *known_runs;
+    size_t known_run_count;
 };
 
 /* An issue or a pull request. GitLab numbers the two separately. */
@@ -88,6 +89,10 @@ struct forge_hint {
     int64_t number;     /* of the issue or pull request, or 0 */
     const char *branch; /* the head of the pull request, or the branch that was checked */
     const char *commit; /* likewise; always set for a check */
+    /* A CI run that has begun or changed, whatever the subject. Only a forge that needs
+     * `known_runs` sets these. */
+    int64_t run;
+    const char *run_commit;
 };
 
 struct forge_kind {

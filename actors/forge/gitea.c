@@ -456,6 +456,15 @@ static int match_jobs_of(const struct forge *forge, int64_t run, cJSON *checks, 
     return forge_discard(jobs);
 }
 
+/* A run may have been deleted. */
+static int match_known_runs(const struct forge *forge, cJSON *checks, struct error *err)
+{
+    for (size_t i = 0; i < forge->known_run_count; i++)
+        if (match_jobs_of(forge, forge->known_runs[i], checks, err) < 0 && !is_refusal(err))
+            return -1;
+    return 0;
+}
+
 /* Forgejo and Gitea before 1.25 cannot list a run's jobs, so their checks have no logs. */
 static int match_jobs(const struct forge *forge, const char *commit, cJSON *checks,
                       struct error *err)
@@ -464,8 +473,8 @@ static int match_jobs(const struct forge *forge, const char *commit, cJSON *chec
                                       "%s/actions/runs?head_sha=%s&" LIMIT, forge->path, commit);
     const cJSON *run;
     int result = runs ? 0 : -1;
-    if (!runs && is_refusal(err) && forge->known_run)
-        result = match_jobs_of(forge, forge->known_run, checks, err);
+    if (!runs && is_refusal(err))
+        result = match_known_runs(forge, checks, err);
     cJSON_ArrayForEach(run, runs)
         if (result == 0)
             result = match_jobs_of(forge, json_count(run, "id", 0), checks, err);
@@ -613,6 +622,10 @@ static bool is_signed(const struct map *headers, const struct buf *body, const c
 static void read_check_hint(const char *event, const cJSON *payload, struct forge_hint *hint)
 {
     const cJSON *run = json_get(payload, event);
+    if (starts_with(event, "workflow_")) {
+        hint->run = json_count(run, streq(event, "workflow_job") ? "run_id" : "id", 0);
+        hint->run_commit = forge_text(run, "head_sha");
+    }
     if (streq(event, "status") &&
         streq(check_state(json_string(payload, "state", "")), "failure")) {
         hint->commit = forge_text(payload, "sha");

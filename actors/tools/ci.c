@@ -73,7 +73,9 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
         return error_set(err, ERR_USAGE, NULL, "the job's project is not one repository's URL");
     int result =
         forge_open(&forge, &config, url, call->memory_context->store->folder, cancelled, err);
-    forge.known_run = json_count(call->arguments, "run", 0);
+    int64_t known_run = json_count(call->arguments, "run", 0);
+    forge.known_runs = &known_run;
+    forge.known_run_count = known_run ? 1 : 0;
     if (result == 0)
         result = report(call, &forge, commit, err);
     forge_release(&forge);

@@ -67,3 +67,9 @@ CREATE INDEX watches_by_branch ON watches (branch) WHERE branch IS NOT NULL;
 CREATE TABLE hook_tests (
     hook TEXT NOT NULL, repo TEXT NOT NULL, outcome INTEGER NOT NULL, expires REAL NOT NULL,
     PRIMARY KEY (hook, repo));
+
+-- The CI runs that webhooks have named; see store/ci_runs.h.
+CREATE TABLE ci_runs (
+    repo TEXT NOT NULL, head TEXT NOT NULL, run INTEGER NOT NULL, time REAL NOT NULL,
+    PRIMARY KEY (repo, head, run));
+CREATE INDEX ci_runs_by_time ON ci_runs (time);

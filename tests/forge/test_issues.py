@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.files import git
 from tests.support.forge import BOT, HOOK_SECRET
+from tests.support.gitea import Runner, workflow
 from tests.support.issue_loop import HOOK, MARKER, Loop, last_message, obedient
 from tests.support.model import Status, bash
 
@@ -202,6 +203,18 @@ def test_failed_checks_continue_the_job_a_bounded_number_of_times(loop):
     loop.wait_replies(pull.item, 4)
     repo.set_check(repo.branches()[pull.head], "tests", summary="make:fix4")
     assert "Pushed" in loop.wait_replies(pull.item, 5)
+
+
+def test_a_failed_job_of_gitea_actions_comes_with_its_log(gitea, server):
+    ci = {".gitea/workflows/ci.yml": workflow("unit")}
+    loop = Loop(server, gitea.repository(FILES | ci)).start()
+    _, pull = loop.open_pull()
+    head = loop.repo.branches()[pull.head]
+    loop.wait(lambda: loop.reins.query(f"SELECT 1 FROM ci_runs WHERE head = '{head}'"))
+    runner = Runner(loop.repo)
+    for task in [runner.take(1)["unit"] for _ in ("main", pull.head)]:
+        runner.finish(task, "failure", "make:fix")
+    assert "Pushed" in loop.wait_replies(pull.item, 1) and "fix" in loop.files(pull.head)
 
 
 def test_closing_ends_the_job_and_reopening_lets_it_continue(loop):

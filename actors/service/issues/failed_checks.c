@@ -1,5 +1,6 @@
 #include "actors/service/issues/internal.h"
 #include "base/log.h"
+#include "store/ci_runs.h"
 
 #define DEFAULT_CHECK_FIXES 3
 #define MAX_DESCRIBED_CHECKS 10
@@ -38,12 +39,25 @@ static int describe(struct failures *failures, const struct page *page, const cJ
     return result;
 }
 
+static cJSON *list_failed(const struct pass *pass, const struct repository *repository,
+                          const char *commit, struct error *err)
+{
+    struct forge forge = repository->forge;
+    struct ci_runs runs = {0};
+    int result = ci_runs_list(pass->store, repository->key, commit, &runs, err);
+    forge.known_runs = runs.ids;
+    forge.known_run_count = runs.count;
+    cJSON *checks = result < 0 ? NULL : forge_failed_checks(&forge, commit, err);
+    free(runs.ids);
+    return checks;
+}
+
 /* A check that is run again on the same commit and fails again is no news. */
 static int add_failures(struct pass *pass, struct page *page, struct failures *failures,
                         struct error *err)
 {
     const char *head = json_string(page->details, "head_commit", "");
-    cJSON *checks = forge_failed_checks(&page->repository->forge, head, err);
+    cJSON *checks = list_failed(pass, page->repository, head, err);
     const cJSON *check;
     int result = checks ? 0 : -1;
     if (!checks && !error_may_pass(err)) {

@@ -2,6 +2,7 @@
 
 #include "actors/service/issues/internal.h"
 #include "base/log.h"
+#include "store/ci_runs.h"
 
 static int hint_repository(struct store *store, const cJSON *hook,
                            const struct repository *repository, const struct forge_hint *hint,
@@ -11,6 +12,9 @@ static int hint_repository(struct store *store, const cJSON *hook,
                             .repo = repository->key,
                             .type = hint->subject == FORGE_PULL ? WATCH_PULL : WATCH_ISSUE,
                             .number = hint->number};
+    if (hint->run && hint->run_commit &&
+        ci_runs_add(store, repository->key, hint->run_commit, hint->run, err) < 0)
+        return -1;
     if (hint->subject == FORGE_FAILED_CHECK)
         return watches_hint_head(store, hook->string, or_empty(hint->commit), err);
     if (hint->number <= 0)
@@ -23,7 +27,7 @@ int issues_take_hint(struct store *store, const struct config *config, const cJS
                      const struct forge_kind *kind, const struct forge_hint *hint,
                      struct error *err)
 {
-    if (hint->subject == FORGE_OTHER || !hint->repo)
+    if ((hint->subject == FORGE_OTHER && !hint->run) || !hint->repo)
         return 0;
     struct repositories all = repositories_of_hook(config, hook);
     int result = 0;
