@@ -109,6 +109,15 @@ def test_two_repositories_get_linked_pull_requests_and_the_job_lasts_until_both_
     assert (len(app.pulls()), len(lib.pulls())) == (1, 1)
 
 
+def test_the_status_says_when_only_some_pull_requests_were_merged(github, server):
+    app, lib = github.repository(FILES), github.repository(FILES, "lib")
+    loop = Loop(server, app, lib).start()
+    issue, first = loop.open_pull("make:app/one make:lib/two")
+    app.merge(first.item)
+    lib.close(lib.pulls()[0].item)
+    loop.wait_status(issue, "**Partly merged.**")
+
+
 def test_a_label_starts_a_job_whose_question_is_answered_by_a_mention(loop):
     repo = loop.start().repo
     loop.model.script = ["Which file?"]

@@ -45,21 +45,25 @@ static void add_ended(struct buf *out, const struct pass *pass)
                           : "**Answered,** with no changes. A mention continues the job.\n");
     comment_add_quoted(out, json_string(pass_get(pass, "outcome"), "answer", ""));
     if (pass_get(pass, "gave_up"))
-        buf_puts(out, "\nIt has given up on a check that keeps failing.\n");
+        buf_puts(out, "\nIt has given up on a check that kept failing.\n");
 }
 
-static bool is_merged(const struct pass *pass)
+static const char *name_ending(const struct pass *pass)
 {
-    for (size_t i = 0; i < pass->page_count; i++)
-        if (streq(json_string(pass->pages[i].details, "state", NULL), "merged"))
-            return true;
-    return false;
+    size_t pulls = 0, merged = 0;
+    for (size_t i = 0; i < pass->page_count; i++) {
+        pulls += pass->pages[i].item.is_pull;
+        merged += streq(json_string(pass->pages[i].details, "state", NULL), "merged");
+    }
+    if (!merged)
+        return "Closed";
+    return merged == pulls ? "Merged" : "Partly merged";
 }
 
 static void add_state(struct buf *out, const struct pass *pass)
 {
     if (pass->is_over) {
-        buf_printf(out, "**%s.** The job has ended.\n", is_merged(pass) ? "Merged" : "Closed");
+        buf_printf(out, "**%s.** The job has ended.\n", name_ending(pass));
     } else if (pass->refusal) {
         buf_puts(out, "**Not started.** It will be tried again. The cause:\n");
         comment_add_quoted(out, pass->refusal);
