@@ -34,7 +34,7 @@ void finish_for_budget(struct job *job, const char *reason);
 void finish_for_bad_input(struct job *job, const struct error *err);
 /* Parks the job even if it was about to end with another status. */
 void finish_force_park(struct job *job, const char *reason);
-/* Lets a job that is done, but has not recorded its end, go on working. */
+/* Lets a job that is done, but has not recorded its end, continue working. */
 void finish_undo(struct job *job);
 /* For a job that is opened but is not to run: enters `phase` without logging an "end". */
 void finish_keep_status(struct job *job, enum job_phase phase);

@@ -81,7 +81,7 @@ static void show_text(struct tool_call *call, struct outbound_request *page)
     secrets_redact(safe.data, safe.size);
     text_cap(&call->text, buf_text(&safe), safe.size, call->max_bytes);
     if (page->is_cut)
-        buf_puts(&call->text, "\n[The page goes on after these 10 MiB.]");
+        buf_puts(&call->text, "\n[The page continues after these 10 MiB.]");
     buf_release(&plain);
     buf_release(&safe);
 }

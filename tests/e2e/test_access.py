@@ -175,7 +175,7 @@ def test_every_tool_has_a_row():
 @pytest.mark.parametrize("tool", [name for name in TOOLS if TOOLS[name]])
 def test_each_tool_reaches_what_its_owner_may(reins, people, tool):
     del reins.config["projects"]["app"]["groups"]
-    reins.agent["tools"] = list(TOOLS)
+    reins.agent["tools"] = [name for name in TOOLS if TOOLS[name]]
     owner, reached = people[0], {}
     for space, sharing in [("me", {}), ("dev", {"share": "dev"})]:
         path = f"/memories/{space}/private"

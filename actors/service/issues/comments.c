@@ -10,7 +10,7 @@
     (12 * KIB) /* escapes can make it four times as long, and GitHub takes 64 KiB                  \
                 */
 #define WRAP_COLUMN 90
-/* How long a forge may go on with a request whose sender has died or given up. */
+/* How long a forge may keep working on a request whose sender has died or given up. */
 #define SETTLE_S 5
 
 bool comment_has_marker(const cJSON *comment)

@@ -120,7 +120,7 @@ static int find_start(const struct pass *pass, double *start, struct error *err)
     return 0;
 }
 
-/* A label says that the issue is to be worked on, which is no news while that goes on. */
+/* A label says that the issue is to be worked on, which is no news during that work. */
 static bool is_needless(const struct pass *pass, const struct remark *remark)
 {
     bool is_going = pass->is_busy || pass_get(pass, "start") || (pass->job && pass->page_count > 1);
