@@ -101,3 +101,29 @@ def test_two_servers_that_both_get_each_delivery_do_each_step_once(forge, reins)
         loop = Loop(servers[0], forge.repository(FILES))
         loop.start().repo.add_hook(servers[1].start().url + HOOK)
         go_through_the_loop(loop)
+
+
+def test_a_token_that_loses_its_access_for_a_while_does_not_end_the_job(github, server):
+    loop = Loop(server, github.repository(FILES))
+    loop.hook["poll_s"] = 1
+    _, pull = loop.start().open_pull()
+    github.before = lambda name: name != "GET user" and (404, {"message": "Not Found"})
+    having = "SELECT 1 FROM watches WHERE job IS NOT NULL AND data LIKE '%{}%'".format
+    loop.wait(lambda: loop.reins.query(having("failures")) or loop.reins.query(having("freed")))
+    assert not loop.reins.query(having("freed"))
+    github.before = lambda _: None
+    loop.repo.review(pull.item, "make:two")
+    loop.wait_replies(pull.item, 1)
+    assert len(loop.jobs()) == 1 and "two" in loop.files(pull.head)
+
+
+def test_a_project_on_several_hosts_is_followed_only_if_it_is_named(github, server):
+    loop = Loop(server, github.repository(FILES))
+    repos = {"app": {"repo": loop.repo.url}, "other": {"repo": str(loop.reins.project)}}
+    loop.reins.config["projects"] = {"app": {"repos": repos}}
+    loop.start()
+    loop.wait(lambda: "does not follow the project app" in server.written(server.running.stderr))
+    assert not loop.reins.query("SELECT 1 FROM watches")
+    loop.hook["projects"] = ["app"]
+    server.reload()
+    loop.wait(lambda: loop.reins.query("SELECT 1 FROM watches"))

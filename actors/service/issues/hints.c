@@ -51,6 +51,13 @@ static int load_hook(struct store *store, const struct config *config, const cJS
     for (size_t i = 0; result == 0 && i < all.count; i++)
         result = watch_hint(
             store, &(struct watch_key){hook->string, all.items[i].key, WATCH_REPOSITORY, 0}, err);
+    const cJSON *project;
+    cJSON_ArrayForEach(project, json_get(config->root, "projects"))
+        if (repositories_need_naming(hook, project))
+            log_warn(
+                "the hook %s does not follow the project %s, which is on several hosts. To let "
+                "the writers on one change all of it, name it in the hook's \"projects\"",
+                hook->string, project->string);
     if (!all.count)
         log_warn("the hook %s follows nothing: no project has a repository on a host of \"git\" "
                  "with a forge and a token",

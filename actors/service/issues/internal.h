@@ -94,6 +94,9 @@ struct pass {
 };
 
 /* repositories.c */
+/* One forge cannot say who may write on another. So a project on several hosts is followed only if
+ * the hook names it. Returns true if it is left out for that reason. */
+bool repositories_need_naming(const cJSON *hook, const cJSON *project);
 /* Lists those of the hook's repositories that are on a forge of the config. */
 struct repositories repositories_of_hook(const struct config *config, const cJSON *hook);
 /* Keeps only those of one project: the one named, if it has the repository `key`, or else the first

@@ -3,6 +3,19 @@
 
 #include "actors/service/issues/internal.h"
 
+/* A token that has lost its access gets a 404 too, and that must not end the job. */
+static int confirm_removal(const struct pass *pass, const struct forge *forge, struct error *err)
+{
+    if (err->kind != ERR_NOT_FOUND)
+        return -1;
+    if (!pass->watch.job)
+        return 0;
+    cJSON *repository = forge->kind->get_repository(forge, err);
+    int result = repository ? 0 : -1;
+    cJSON_Delete(repository);
+    return result;
+}
+
 static int add_page(struct pass *pass, struct repository *repository, struct forge_item item,
                     struct error *err)
 {
@@ -11,7 +24,7 @@ static int add_page(struct pass *pass, struct repository *repository, struct for
     const struct forge *forge = &repository->forge;
     cJSON *details = item.is_pull ? forge->kind->get_pull(forge, item.number, err)
                                   : forge->kind->get_issue(forge, item.number, err);
-    if (!details && err->kind != ERR_NOT_FOUND)
+    if (!details && confirm_removal(pass, forge, err) < 0)
         return -1;
     *PUSH(pass->pages, pass->page_count) =
         (struct page){.repository = repository,

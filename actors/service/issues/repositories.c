@@ -19,11 +19,35 @@ static char *key_of(const struct forge *forge)
     return key;
 }
 
+static bool spans_hosts(const cJSON *project)
+{
+    struct list hosts = {0};
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(project, "repos")) {
+        char *url = repository_url(json_string(part, "repo", ""), "/");
+        char *host = repository_is_local(url) ? NULL : repository_host(url);
+        list_add_once(&hosts, or_empty(host));
+        free(host);
+        free(url);
+    }
+    bool spans = hosts.count > 1;
+    list_release(&hosts);
+    return spans;
+}
+
+bool repositories_need_naming(const cJSON *hook, const cJSON *project)
+{
+    return !json_get(hook, "projects") && spans_hosts(project);
+}
+
 struct repositories repositories_of_hook(const struct config *config, const cJSON *hook)
 {
     struct hook_repos named = hook_list_repos(config, hook);
     struct repositories all = {0};
     for (size_t i = 0; i < named.count; i++) {
+        if (repositories_need_naming(hook,
+                                     config_entry(config, "projects", named.items[i].project)))
+            continue;
         struct error ignored; /* a project need not be on a forge */
         char *url = repository_url(named.items[i].repo, "/");
         struct repository one = {.url = repository_without_credentials(url),
