@@ -219,6 +219,9 @@ static int zip_file(zip_t *zip, const char *folder, const struct entry *file, st
     struct buf content = {0};
     if (blobs->get(blobs, &file->hash, &content, err) < 0)
         return -1;
+    /* libzip frees the buffer that it is given, unless the size is 0. */
+    if (!content.size)
+        buf_release(&content);
     char *path = path_join(folder, file->path);
     zip_source_t *source = zip_source_buffer(zip, content.data, content.size, 1);
     zip_int64_t index = source ? zip_file_add(zip, path, source, ZIP_FL_ENC_UTF_8) : -1;
