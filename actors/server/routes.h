@@ -15,10 +15,10 @@ struct api_route {
     enum operation operation; /* OP_NONE for a route that is the front end's own */
     bool is_public;           /* it needs no token */
     bool takes_slashes;       /* its parameter is the whole rest of the path */
+    bool takes_form;          /* its raw body is multipart/form-data; see http/form.h */
     api_handler *handle;      /* NULL if it is enough to run the operation */
     const char *type;         /* the Content-Type of a response that is not the JSON reply */
     size_t max_raw_body;      /* for a request body that is not JSON */
-    bool takes_form;          /* that body is multipart/form-data; see http/form.h */
 };
 
 /* Returns NULL if there is no such route, and then `allowed` has the methods that the path does
