@@ -73,6 +73,7 @@ def test_a_large_file_is_never_in_memory_whole(managed):
         status = Path(f"/proc/{managed.server.running.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
+    managed.reins.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"  # it holds on to freed memory
     content = os.urandom(MIB + 1) * 80
     upload(managed, "small", b"")
     before = peak()
