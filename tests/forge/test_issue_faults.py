@@ -127,3 +127,43 @@ def test_a_project_on_several_hosts_is_followed_only_if_it_is_named(github, serv
     loop.hook["projects"] = ["app"]
     server.reload()
     loop.wait(lambda: loop.reins.query("SELECT 1 FROM watches"))
+
+
+def in_the_middle_of_a_pass(loop, forge, request, act):
+    """Calls `act` once, just before the forge answers `request`."""
+    loop.settle()
+    pending = [act]
+
+    def before(name):
+        if name == request and pending:
+            pending.pop()()
+
+    forge.before = before
+    loop.settle()
+    assert not pending
+
+
+def test_a_review_that_is_submitted_during_a_pass_is_one_round(gitlab, server):
+    loop = Loop(server, gitlab.repository(FILES)).start()
+    _, pull = loop.open_pull()
+
+    def review():
+        loop.repo.review(pull.item, "make:two", [("one", 1, "make:three")])
+
+    in_the_middle_of_a_pass(loop, gitlab, "GET discussions", review)
+    loop.wait_replies(pull.item, 1)
+    assert loop.files(pull.head) == ["README.md", "one", "three", "two"]
+    assert len(loop.messages()) == 2
+
+
+def test_a_request_that_follows_a_closing_during_a_pass_gets_a_new_job(github, server):
+    loop = Loop(server, github.repository(FILES)).start()
+    issue, pull = loop.open_pull()
+
+    def close_and_ask():
+        loop.repo.close(pull.item)
+        loop.repo.comment(issue, "@reins make:two")
+
+    in_the_middle_of_a_pass(loop, github, "GET comments", close_and_ask)
+    loop.wait(lambda: len(loop.repo.pulls()) == 2)
+    assert len(loop.jobs()) == 2

@@ -64,25 +64,36 @@ static bool has_review_of(const struct page *page, const cJSON *comment)
 {
     const cJSON *review;
     cJSON_ArrayForEach(review, page->reviews)
-        if (json_count(review, "id", 0) == json_count(comment, "review", 0))
+        if (json_count(review, "id", 0) == json_count(comment, "review", -1))
             return true;
-    return !json_get(comment, "review");
+    return false;
 }
 
-/* A review that is submitted between the two requests must not be split over two rounds. */
+/* GitLab's comments do not name their review, so any of them may belong to a new one. */
+static bool may_lack_review(const struct page *page)
+{
+    const cJSON *comment;
+    cJSON_ArrayForEach(comment, page->review_comments)
+        if (!has_review_of(page, comment))
+            return true;
+    return false;
+}
+
+/* A review that is submitted between two requests must not be split over two rounds. */
 static int read_reviews(struct page *page, struct error *err)
 {
     const struct forge *forge = &page->repository->forge;
-    const cJSON *comment;
     page->reviews = forge->kind->list_reviews(forge, page->item.number, err);
-    if (page->reviews)
+    while (page->reviews) {
+        int count = cJSON_GetArraySize(page->reviews);
+        cJSON_Delete(page->review_comments);
         page->review_comments = forge->kind->list_review_comments(forge, page->item.number, err);
-    cJSON_ArrayForEach(comment, page->review_comments) {
-        if (has_review_of(page, comment))
-            continue;
+        if (!may_lack_review(page))
+            break;
         cJSON_Delete(page->reviews);
         page->reviews = forge->kind->list_reviews(forge, page->item.number, err);
-        break;
+        if (cJSON_GetArraySize(page->reviews) == count)
+            break;
     }
     return page->reviews && page->review_comments ? 0 : -1;
 }
@@ -98,9 +109,13 @@ static int read_discussion(const struct pass *pass, struct page *page, struct er
     return page->item.is_pull ? read_reviews(page, err) : read_labelings(pass, page, err);
 }
 
+/* The issue's comments are read before the state of its pull requests. Otherwise a request that
+ * follows a closing could go to the old job, and be cancelled with it. */
 int pages_read_rest(struct pass *pass, struct error *err)
 {
     const cJSON *pull;
+    if (read_discussion(pass, &pass->pages[0], err) < 0)
+        return -1;
     cJSON_ArrayForEach(pull, pass_get(pass, "pulls")) {
         const char *repo = json_string(pull, "repo", "");
         struct repository *repository = repositories_find(&pass->repositories, repo);
@@ -109,7 +124,7 @@ int pages_read_rest(struct pass *pass, struct error *err)
             add_page(pass, repository, item, err) < 0)
             return -1;
     }
-    for (size_t i = 0; i < pass->page_count; i++)
+    for (size_t i = 1; i < pass->page_count; i++)
         if (read_discussion(pass, &pass->pages[i], err) < 0)
             return -1;
     return 0;
