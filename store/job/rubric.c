@@ -75,7 +75,7 @@ bool rubric_is_unmet(const struct rubric_state *rubric)
 void rubric_clear(struct rubric_state *rubric)
 {
     cJSON_Delete(rubric->given);
-    free(rubric->task);
+    string_set(&rubric->task, NULL);
     free(rubric->explanation);
     *rubric = (struct rubric_state){.graders = rubric->graders};
 }
