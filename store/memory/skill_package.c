@@ -234,6 +234,20 @@ static int zip_file(zip_t *zip, const char *folder, const struct entry *file, st
     return 0;
 }
 
+static int read_zip(zip_source_t *source, struct buf *out, struct error *err)
+{
+    zip_int64_t got = -1;
+    if (zip_source_open(source) == 0) {
+        while ((got = zip_source_read(source, buf_reserve(out, MIB), MIB)) > 0)
+            buf_resize(out, out->size + (size_t)got);
+        zip_source_close(source);
+    }
+    if (got < 0)
+        return error_set(err, ERR_FAILED, NULL, "cannot read the zip: %s",
+                         zip_error_strerror(zip_source_error(source)));
+    return 0;
+}
+
 int skill_package_zip(const struct tree *tree, const char *name, struct blobs *blobs,
                       struct buf *out, struct error *err)
 {
@@ -246,13 +260,10 @@ int skill_package_zip(const struct tree *tree, const char *name, struct blobs *b
         result = zip_file(zip, name, tree_at(tree, i), blobs, err);
     if (result == 0 && zip_close(zip) < 0)
         result = zip_failed(zip, err);
-    if (result < 0) {
+    if (result < 0)
         zip_discard(zip);
-    } else if (zip_source_open(target) == 0) {
-        for (zip_int64_t got; (got = zip_source_read(target, buf_reserve(out, MIB), MIB)) > 0;)
-            buf_resize(out, out->size + (size_t)got);
-        zip_source_close(target);
-    }
+    else
+        result = read_zip(target, out, err);
     zip_source_free(target);
     return result;
 }
