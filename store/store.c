@@ -17,6 +17,7 @@
 EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
 EMBED(embedded_third_schema, "store/db/schema_3.sql");
+EMBED(embedded_fourth_schema, "store/db/schema_4.sql");
 EMBED(embedded_postgres_schema, "store/db/schema_postgres.sql");
 EMBED(embedded_second_sqlite_schema, "store/db/schema_2_sqlite.sql");
 EMBED(embedded_second_postgres_schema, "store/db/schema_2_postgres.sql");
@@ -28,6 +29,7 @@ static const struct migration {
     {embedded_first_schema, "", embedded_postgres_schema},
     {embedded_second_schema, embedded_second_sqlite_schema, embedded_second_postgres_schema},
     {embedded_third_schema, "", ""},
+    {embedded_fourth_schema, "", ""},
 };
 
 static struct database *open_database(const char *location, struct error *err)

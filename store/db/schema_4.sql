@@ -1,0 +1,13 @@
+-- Sign-on.
+
+
+-- Users and tokens.
+
+
+-- Spending and quotas.
+
+
+-- Traces.
+
+
+-- Servers.
