@@ -2,18 +2,10 @@
  * A route is a row in routes.c and an entry in openapi.json. The entry decides which query
  * parameters are passed on, and a JSON body must pass its schema. */
 #pragma once
-#include "actors/runtime/loop_lag.h"
 #include "actors/scheduler/config_snapshot.h"
 #include "actors/server/routes.h"
 
 #define MAX_API_JSON (17 * MIB)
-
-/* What the loop counts, for /metrics. */
-struct api_counts {
-    uint64_t replies[6]; /* by the first digit of their status */
-    size_t connections, streams;
-    struct delays delays;
-};
 
 /* Writes an event stream's text in place of the job's own events. A worker calls it when the job
  * has logged something, and every few seconds, with a call that has the store, the caller and the
@@ -42,8 +34,7 @@ struct api_call {
     bool is_anthropic; /* it is for the Managed Agents API */
     char *token;
     char *path_parameter;
-    struct map query, headers; /* header names are in lower case */
-    struct api_counts counts;
+    struct map query, headers;   /* header names are in lower case */
     struct service_call service; /* its `data` is the request's body */
 
     /* The response is the service's reply, or else its bytes or its file. */

@@ -1,6 +1,5 @@
 /* The routes about the server itself: its health, its metrics and its web page. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "actors/server/api.h"
@@ -8,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/spawner.h"
 #include "base/version.h"
 #include "store/job_access.h"
@@ -40,15 +40,10 @@ int api_serve_page(struct api_call *call, struct error *err)
     return 0;
 }
 
-static void add_metric(struct buf *out, const char *name, const char *type, const char *help)
-{
-    buf_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
 static void add_gauge(struct buf *out, const char *name, const char *help, double value)
 {
-    add_metric(out, name, "gauge", help);
-    buf_printf(out, "%s %.15g\n", name, value);
+    metrics_print_heading(out, name, METRIC_GAUGE, help);
+    metrics_print_sample(out, name, NULL, NULL, value);
 }
 
 static double resident_bytes(void)
@@ -71,34 +66,15 @@ static double open_files(void)
     return count;
 }
 
-static void add_delays(struct buf *out, const struct delays *delays)
+static void add_process_metrics(struct buf *out)
 {
-    static const char name[] = "reins_loop_delay_seconds";
-    add_metric(out, name, "histogram", "How late the event loop runs a timer.");
-    for (size_t i = 0; i < DELAY_BOUNDS; i++)
-        buf_printf(out, "%s_bucket{le=\"%g\"} %" PRIu64 "\n", name, delay_bounds[i],
-                   delays->within[i]);
-    buf_printf(out, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, delays->count);
-    buf_printf(out, "%s_sum %.6f\n%s_count %" PRIu64 "\n", name, delays->sum, name, delays->count);
-}
-
-static void add_process_metrics(struct buf *out, const struct api_counts *counts)
-{
-    add_delays(out, &counts->delays);
-    add_metric(out, "reins_http_replies_total", "counter",
-               "Replies, by the class of their status.");
-    for (size_t class = 2; class < COUNT(counts->replies); class ++)
-        buf_printf(out, "reins_http_replies_total{class=\"%zuxx\"} %llu\n", class,
-                   (unsigned long long)counts->replies[class]);
-    add_gauge(out, "reins_http_connections", "Open connections.", (double)counts->connections);
-    add_gauge(out, "reins_event_streams", "Open streams of events.", (double)counts->streams);
     add_gauge(out, "process_resident_memory_bytes", "Resident memory.", resident_bytes());
     add_gauge(out, "process_open_fds", "Open descriptors.", open_files());
-    add_metric(out, "process_cpu_seconds_total", "counter", "Processor time.");
-    buf_printf(out, "process_cpu_seconds_total %.3f\n",
-               (double)clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1e9);
-    add_metric(out, "reins_build_info", "gauge", "The version.");
-    buf_puts(out, "reins_build_info{version=\"" REINS_VERSION "\"} 1\n");
+    metrics_print_heading(out, "process_cpu_seconds_total", METRIC_COUNTER, "Processor time.");
+    metrics_print_sample(out, "process_cpu_seconds_total", NULL, NULL,
+                         (double)clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1e9);
+    metrics_print_heading(out, "reins_build_info", METRIC_GAUGE, "The version.");
+    metrics_print_sample(out, "reins_build_info", "version", REINS_VERSION, 1);
 }
 
 int api_serve_metrics(struct api_call *call, struct error *err)
@@ -111,14 +87,15 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     if (result == 0)
         result =
             users_spending(service->store, service->caller.user, true, users_month(), days, err);
-    add_metric(out, "reins_jobs", "gauge", "Jobs in the store, by status.");
+    metrics_print_heading(out, "reins_jobs", METRIC_GAUGE, "Jobs in the store, by status.");
     for (enum job_status status = 0; status < JOB_UNKNOWN; status++)
-        buf_printf(out, "reins_jobs{status=\"%s\"} %.0f\n", job_status_name(status),
-                   json_number(counts, job_status_name(status), 0));
+        metrics_print_sample(out, "reins_jobs", "status", job_status_name(status),
+                             json_number(counts, job_status_name(status), 0));
     cJSON_ArrayForEach(day, days)
         usd += json_number(day, "usd", 0);
     add_gauge(out, "reins_month_usd", "Spent this month: by all users, for an admin's token.", usd);
-    add_process_metrics(out, &call->counts);
+    add_process_metrics(out);
+    metrics_print(out, service->caller.admin);
     cJSON_Delete(counts);
     cJSON_Delete(days);
     return result;

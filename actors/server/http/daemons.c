@@ -7,6 +7,7 @@
 #include "actors/server/http/internal.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 
 /* The limit for a request's line and headers, and the size of a connection's buffer. */
 #define HEADER_BYTES (32 * KIB)
@@ -33,6 +34,9 @@ void daemon_wake(struct http_daemon *daemon)
     ev_feed_event(runtime_loop(), &daemon->io, EV_READ);
 }
 
+METRIC(open_connections, .name = "reins_http_connections", .type = METRIC_GAUGE,
+       .help = "Open connections.");
+
 static size_t capacity_of(const struct server *server)
 {
     return server->daemon_count * CONNECTIONS_PER_DAEMON;
@@ -41,7 +45,7 @@ static size_t capacity_of(const struct server *server)
 static void add_if_full(struct server *server)
 {
     struct error err;
-    size_t connections = server->counts.connections;
+    size_t connections = server->connection_count;
     if (connections >= capacity_of(server) && !server->is_stopping &&
         connections - server->session_streams < MAX_CONNECTIONS + SPARE_CONNECTIONS &&
         daemons_add(server, &err) < 0)
@@ -54,7 +58,8 @@ static void on_closed(struct http_connection *client)
     if (client->next)
         client->next->from = client->from;
     client->daemon->connections--;
-    client->daemon->server->counts.connections--;
+    client->daemon->server->connection_count--;
+    metric_add(&open_connections, -1);
     free(client);
 }
 
@@ -79,7 +84,8 @@ static void on_connection(void *self, struct MHD_Connection *connection, void **
     if (client->next)
         client->next->from = &client->next;
     server->connections = client;
-    server->counts.connections++;
+    server->connection_count++;
+    metric_add(&open_connections, 1);
     daemon->connections++;
     add_if_full(server);
 }
@@ -165,7 +171,7 @@ void daemons_tick(struct server *server)
 {
     for (size_t i = server->daemon_count; i-- > 0;)
         if (!server->daemons[i]->connections &&
-            capacity_of(server) > server->counts.connections + CONNECTIONS_PER_DAEMON)
+            capacity_of(server) > server->connection_count + CONNECTIONS_PER_DAEMON)
             stop(server, i);
     add_if_full(server);
 }

@@ -6,6 +6,7 @@
 #include "actors/events/subscription.h"
 #include "actors/server/http/internal.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "store/job/shared_event.h"
 #include "store/job_access.h"
 
@@ -281,9 +282,12 @@ static int check_limits(const struct http_request *request, struct error *err)
     return 0;
 }
 
+METRIC(open_streams, .name = "reins_event_streams", .type = METRIC_GAUGE,
+       .help = "Open streams of events.");
+
 static void count_stream(struct http_request *request, size_t change)
 {
-    request->server->counts.streams += change;
+    metric_add(&open_streams, (double)(ssize_t)change);
     if (request->stream->has_format) {
         request->server->session_streams += change;
         request->quota->session_streams += change;

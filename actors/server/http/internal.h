@@ -4,6 +4,7 @@
 #pragma once
 #include <microhttpd.h>
 
+#include "actors/runtime/loop_lag.h"
 #include "actors/server/api.h"
 #include "actors/server/http/server.h"
 
@@ -57,10 +58,9 @@ struct server {
     struct map streams; /* of events, by their subscription's id */
     struct map quotas;  /* by user */
     struct open_terminal **terminals;
-    size_t terminal_count, bodies_held, session_streams;
+    size_t connection_count, terminal_count, bodies_held, session_streams;
     struct stream_sweep *sweep; /* is being filled */
     bool is_sweeping;
-    struct api_counts counts;
     struct delay_meter meter;
     bool is_stopping;
 };

@@ -16,6 +16,7 @@
 #include "actors/server/http/websocket.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "store/requests.h"
 
@@ -33,6 +34,10 @@
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' " \
     "data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "                   \
     "require-trusted-types-for 'script'"
+
+METRIC(replies, .name = "reins_http_replies_total",
+       .help = "Replies, by the class of their status.",
+       .labels = {{.name = "class", .values = METRIC_VALUES("2xx", "3xx", "4xx", "5xx")}});
 
 const struct topic request_work = {"request", api_call_release};
 static const struct topic request_sent = {"note that a response was sent", api_call_release};
@@ -68,7 +73,6 @@ struct http_request *request_of(struct server *server, const struct message *rep
 
 void request_hand_over(struct http_request *request, work_function *work)
 {
-    request->call->counts = request->server->counts;
     request_await(
         request, actor_work(&request->server->actor, LANE_API, &request_work, request->call, work));
     request->call = NULL;
@@ -152,9 +156,15 @@ static void log_request(const struct api_call *call, unsigned status)
         log_debug("a request for no route: %u", status);
 }
 
+static void count_reply(unsigned status)
+{
+    if (status >= 200)
+        metric_count(&replies, replies.labels[0].values[status / 100 - 2]);
+}
+
 static bool is_crowded(const struct server *server)
 {
-    return server->counts.connections - server->session_streams > MAX_CONNECTIONS;
+    return server->connection_count - server->session_streams > MAX_CONNECTIONS;
 }
 
 static enum MHD_Result respond(struct http_request *request)
@@ -179,7 +189,7 @@ static enum MHD_Result respond(struct http_request *request)
     if (is_crowded(request->server))
         MHD_add_response_header(response, "Connection", "close");
     log_request(call, status);
-    request->server->counts.replies[status / 100]++;
+    count_reply(status);
     request->state = ANSWERED;
     request->has_client = call->service.request_id &&
                           !peer_has_closed(server_connection(request->connection)->socket);

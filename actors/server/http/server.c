@@ -108,7 +108,7 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
         return 0;
     }
     remove_downloads(config_snapshot->services.store);
-    delay_meter_start(&server->meter, &server->counts.delays);
+    delay_meter_start(&server->meter);
     actor_timer(&server->actor, &tick, TICK_S);
     return server->actor.id;
 }
