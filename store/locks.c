@@ -142,6 +142,12 @@ bool store_lock(struct store *store, const char *key)
     return locked;
 }
 
+bool store_has_other_locks(const struct store *store)
+{
+    struct flock everything = {.l_type = F_WRLCK};
+    return fcntl(store->locks, F_OFD_GETLK, &everything) == 0 && everything.l_type != F_UNLCK;
+}
+
 void store_await_lock(struct store *store, const char *key)
 {
     struct flock lock = lock_for(key, F_WRLCK);

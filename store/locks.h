@@ -17,6 +17,8 @@ bool store_is_locked(struct store *store, const char *key);
 bool store_holds(struct store *store, const char *key);
 /* Waits until every lock that was released here is free for other processes. */
 void store_flush_unlocks(struct store *store);
+/* Whether another process holds any lock, as each one that runs jobs does. For SQLite only. */
+bool store_has_other_locks(const struct store *store);
 /* Waits for the lock and takes it. For SQLite only. */
 void store_await_lock(struct store *store, const char *key);
 

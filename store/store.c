@@ -32,14 +32,15 @@ static const struct migration {
     {embedded_fourth_schema, "", ""},
 };
 
-static struct database *open_database(const char *location, struct error *err)
+static struct database *open_database(const char *location, struct schema schema, struct error *err)
 {
     struct list steps = {0};
     for (const struct migration *at = migrations; at < migrations + COUNT(migrations); at++)
         list_take(&steps, xformat("%s;\n%s", at->common,
                                   database_is_url(location) ? at->postgres : at->sqlite));
-    struct database *database =
-        database_open(location, (const char *const *)steps.items, steps.count, err);
+    schema.migrations = (const char *const *)steps.items;
+    schema.count = steps.count;
+    struct database *database = database_open(location, &schema, err);
     list_release(&steps);
     return database;
 }
@@ -89,14 +90,15 @@ static int open_sqlite(struct store *store, const char *locks, const char *file,
         return error_errno(err, "cannot open %s", locks);
     /* The lock keeps processes that start together from migrating the schema at the same time. */
     store_await_lock(store, "");
-    store->database = open_database(file, err);
+    struct schema schema = {.is_in_use = store_has_other_locks(store)};
+    store->database = open_database(file, schema, err);
     store_unlock(store, "");
     return store->database ? 0 : -1;
 }
 
 static int open_postgres(struct store *store, const char *url, struct error *err)
 {
-    store->database = open_database(url, err);
+    store->database = open_database(url, (struct schema){0}, err);
     store->lease = store->database ? lease_new(store->database) : NULL;
     return store->database ? 0 : -1;
 }
@@ -128,6 +130,18 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         return store;
     store_close(store);
     return NULL;
+}
+
+int store_check_schema(const char *folder, const char *url, struct error *err)
+{
+    if (!url && !store_is_in(folder))
+        return 0;
+    char *location = url ? xstrdup(url) : path_join(folder, "store.db");
+    struct database *database = open_database(location, (struct schema){.only_checks = true}, err);
+    int result = database ? 0 : -1;
+    database_close(database);
+    free(location);
+    return result;
 }
 
 void store_close(struct store *store)

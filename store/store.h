@@ -59,6 +59,8 @@ struct store {
 /* Opens or creates the store in `folder`. With a `url` the database is on PostgreSQL, and the
  * folder holds only this machine's own files. */
 struct store *store_open(const char *folder, const char *url, struct error *err);
+/* Fails if the store cannot be reached or is too new. It neither creates nor migrates one. */
+int store_check_schema(const char *folder, const char *url, struct error *err);
 void store_close(struct store *store);
 /* Whether the folder holds an SQLite store. */
 bool store_is_in(const char *folder);

@@ -6,12 +6,29 @@ bool database_is_url(const char *location)
     return starts_with(location, "postgresql://") || starts_with(location, "postgres://");
 }
 
-struct database *database_open(const char *location, const char *const *migrations, size_t count,
-                               struct error *err)
+struct database *database_open(const char *location, const struct schema *schema, struct error *err)
 {
     if (database_is_url(location))
-        return postgres_open(location, migrations, count, err);
-    return sqlite_open(location, migrations, count, err);
+        return postgres_open(location, schema, err);
+    return sqlite_open(location, schema, err);
+}
+
+int schema_check(const struct schema *schema, size_t version, const char *name, struct error *err)
+{
+    if (version > schema->count)
+        return error_set(err, ERR_USAGE,
+                         "Upgrade reins, or restore a backup from before the store was upgraded.",
+                         "the store %s was written by a newer reins: it has schema %zu, and this "
+                         "binary knows schemas up to %zu",
+                         name, version, schema->count);
+    if (version > 0 && version < schema->count && schema->is_in_use && !schema->only_checks)
+        return error_set(err, ERR_BUSY,
+                         "Restart each server on this binary, and stop or wait for the jobs that "
+                         "run without one. No job is lost.",
+                         "the store %s cannot be migrated from schema %zu to %zu while an older "
+                         "reins is running on it",
+                         name, version, schema->count);
+    return 0;
 }
 
 void database_close(struct database *database)

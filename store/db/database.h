@@ -39,9 +39,16 @@ enum access {
 
 bool database_is_url(const char *location);
 
-/* `location` is a path or a URL. Brings the schema up to date: migration N leads from version N to
- * version N + 1. */
-struct database *database_open(const char *location, const char *const *migrations, size_t count,
+struct schema {
+    const char *const *migrations; /* migration N leads from version N to version N + 1 */
+    size_t count;
+    bool is_in_use;   /* another process works with the SQLite file; PostgreSQL has leases */
+    bool only_checks; /* an older schema is left as it is, so the database must not be used */
+};
+
+/* `location` is a path or a URL. Brings the schema up to date. Fails with ERR_USAGE if it is newer,
+ * and with ERR_BUSY if it is older and a process still works with it. */
+struct database *database_open(const char *location, const struct schema *schema,
                                struct error *err);
 void database_close(struct database *database);
 

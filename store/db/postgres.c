@@ -162,40 +162,48 @@ static size_t version_of(struct connection *connection)
     return (size_t)version;
 }
 
-static int migrate(struct pool *pool, const char *const *migrations, size_t count,
-                   struct error *err)
+static void run_migrations(struct connection *writing, const struct schema *schema, size_t version)
+{
+    struct buf script = {0};
+    for (size_t i = version; i < schema->count; i++) {
+        buf_puts(&script, i ? "" : "CREATE TABLE schema_version (n bigint PRIMARY KEY);\n");
+        translate(&script, schema->migrations[i]);
+        buf_printf(&script, ";\nINSERT INTO schema_version VALUES (%zu);\n", i + 1);
+    }
+    if (script.size)
+        postgres_script(&((struct pooled *)writing)->pg, script.data);
+    buf_release(&script);
+}
+
+static int migrate(struct pool *pool, struct schema schema, struct error *err)
 {
     struct connection *reading = begin(pool, ACCESS_READ, err);
     size_t version = version_of(reading);
-    int result = end(reading);
-    if (result == 0 && version < count) {
-        struct connection *writing = begin(pool, ACCESS_SYNCED, err);
-        struct buf script = {0};
-        version = version_of(writing);
-        for (size_t i = version; i < count; i++) {
-            buf_puts(&script, i ? "" : "CREATE TABLE schema_version (n bigint PRIMARY KEY);\n");
-            translate(&script, migrations[i]);
-            buf_printf(&script, ";\nINSERT INTO schema_version VALUES (%zu);\n", i + 1);
-        }
-        if (script.size)
-            postgres_script(&((struct pooled *)writing)->pg, script.data);
-        buf_release(&script);
-        result = end(writing);
-        if (result < 0)
-            error_remedy(err, "It needs an empty database, in which its user may create tables.");
+    if (end(reading) < 0)
+        return -1;
+    if (version >= schema.count || schema.only_checks)
+        return schema_check(&schema, version, pool->address.name, err);
+    /* Another process may have migrated it since. */
+    struct connection *writing = begin(pool, ACCESS_SYNCED, err);
+    struct error refusal;
+    version = version_of(writing);
+    schema.is_in_use =
+        version && run(writing, "SELECT 1 FROM leases WHERE lease_lives(holder)", NULL, NULL, NULL);
+    int result = schema_check(&schema, version, pool->address.name, &refusal);
+    if (result == 0)
+        run_migrations(writing, &schema, version);
+    if (end(writing) < 0) {
+        error_remedy(err, "It needs an empty database, in which its user may create tables.");
+        return -1;
     }
     if (result < 0)
-        return -1;
-    if (version > count)
-        return error_set(err, ERR_USAGE, "Upgrade reins.",
-                         "the store %s was written by a newer reins", pool->address.name);
-    if (version > 0 && version < count)
-        log_info("migrated the store from schema %zu to %zu", version, count);
-    return 0;
+        *err = refusal;
+    else if (version > 0 && version < schema.count)
+        log_info("migrated the store from schema %zu to %zu", version, schema.count);
+    return result;
 }
 
-struct database *postgres_open(const char *url, const char *const *migrations, size_t count,
-                               struct error *err)
+struct database *postgres_open(const char *url, const struct schema *schema, struct error *err)
 {
     static const struct engine engine = {.begin = begin,
                                          .run = run,
@@ -211,8 +219,7 @@ struct database *postgres_open(const char *url, const char *const *migrations, s
     for (size_t i = 0; i < CONNECTIONS; i++)
         pool->connections[i] = (struct pooled){
             .base = {.engine = &engine}, .pool = pool, .pg = {.address = &pool->address}};
-    if (postgres_address_make(&pool->address, url, err) == 0 &&
-        migrate(pool, migrations, count, err) == 0)
+    if (postgres_address_make(&pool->address, url, err) == 0 && migrate(pool, *schema, err) == 0)
         return &pool->base;
     close_pool(pool);
     return NULL;

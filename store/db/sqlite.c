@@ -242,17 +242,18 @@ static void read_number(void *number, const struct value *row)
     *(int64_t *)number = row[0].integer;
 }
 
-static int migrate(struct sqlite_database *database, const char *const *migrations, size_t count,
-                   struct error *err)
+static int migrate(struct sqlite_database *database, const struct schema *schema, struct error *err)
 {
+    size_t count = schema->count;
     struct sqlite_connection *connection = &database->writer;
     int64_t version = 0;
     *connection = (struct sqlite_connection){.database = database, .err = err};
     connect_to_file(connection);
     run(connection, "PRAGMA user_version", NULL, read_number, &version);
-    if (version > (int64_t)count)
-        return error_set(err, ERR_USAGE, "Upgrade reins, or use another --state.",
-                         "the store %s was written by a newer reins", database->path);
+    if (connection->failed || schema_check(schema, (size_t)version, database->path, err) < 0)
+        return -1;
+    if (schema->only_checks)
+        return 0;
     if (version == 0)
         execute(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
     if (connection->failed || version == (int64_t)count)
@@ -261,7 +262,7 @@ static int migrate(struct sqlite_database *database, const char *const *migratio
     snprintf(set_version, sizeof set_version, "PRAGMA user_version = %zu", count);
     begin(database, ACCESS_WRITE, err);
     for (size_t i = (size_t)version; i < count; i++)
-        execute(connection, migrations[i]);
+        execute(connection, schema->migrations[i]);
     execute(connection, set_version);
     if (end(connection) < 0)
         return -1;
@@ -366,8 +367,7 @@ static void close_database(void *self)
     free(database);
 }
 
-struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
-                             struct error *err)
+struct database *sqlite_open(const char *path, const struct schema *schema, struct error *err)
 {
     static const struct engine engine = {.begin = begin,
                                          .run = run,
@@ -384,7 +384,7 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
                                          .writing = FIFO_SEMAPHORE(1),
                                          .lock = PTHREAD_MUTEX_INITIALIZER,
                                          .reading = FIFO_SEMAPHORE(MAX_READERS)};
-    if (migrate(database, migrations, count, err) == 0)
+    if (migrate(database, schema, err) == 0)
         return &database->base;
     close_database(database);
     return NULL;

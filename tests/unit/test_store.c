@@ -511,10 +511,11 @@ TEST(an_older_schema_gets_only_the_missing_migrations)
     if (url)
         empty_database();
     char *path = url ? xstrdup(url) : path_join(folder, "other.db");
-    database_close(database_open(path, steps, 1, &err));
-    database_close(database_open(path, steps, 2, &err));
-    assert_null(database_open(path, steps, 3, &err));
-    struct database *database = database_open(path, steps, 2, &err);
+    database_close(database_open(path, &(struct schema){.migrations = steps, .count = 1}, &err));
+    database_close(database_open(path, &(struct schema){.migrations = steps, .count = 2}, &err));
+    assert_null(database_open(path, &(struct schema){.migrations = steps, .count = 3}, &err));
+    struct database *database =
+        database_open(path, &(struct schema){.migrations = steps, .count = 2}, &err);
     check(database, "%s", err.cause);
     struct connection *reading = database_begin(database, ACCESS_READ, &err);
     assert_int_equal(database_run(reading, "SELECT n FROM t", NULL, NULL, NULL), 2);
