@@ -13,7 +13,8 @@ struct database *database_open(const char *location, const struct schema *schema
     return sqlite_open(location, schema, err);
 }
 
-int schema_check(const struct schema *schema, size_t version, const char *name, struct error *err)
+int database_check_version(const struct schema *schema, size_t version, const char *name,
+                           struct error *err)
 {
     if (version > schema->count)
         return error_set(err, ERR_USAGE,

@@ -31,7 +31,8 @@ struct connection {
 };
 
 /* Fails if a database with this version can be neither used nor migrated. */
-int schema_check(const struct schema *schema, size_t version, const char *name, struct error *err);
+int database_check_version(const struct schema *schema, size_t version, const char *name,
+                           struct error *err);
 
 struct database *sqlite_open(const char *path, const struct schema *schema, struct error *err);
 struct database *postgres_open(const char *url, const struct schema *schema, struct error *err);

@@ -182,14 +182,14 @@ static int migrate(struct pool *pool, struct schema schema, struct error *err)
     if (end(reading) < 0)
         return -1;
     if (version >= schema.count || schema.only_checks)
-        return schema_check(&schema, version, pool->address.name, err);
+        return database_check_version(&schema, version, pool->address.name, err);
     /* Another process may have migrated it since. */
     struct connection *writing = begin(pool, ACCESS_SYNCED, err);
     struct error refusal;
     version = version_of(writing);
     schema.is_in_use =
         version && run(writing, "SELECT 1 FROM leases WHERE lease_lives(holder)", NULL, NULL, NULL);
-    int result = schema_check(&schema, version, pool->address.name, &refusal);
+    int result = database_check_version(&schema, version, pool->address.name, &refusal);
     if (result == 0)
         run_migrations(writing, &schema, version);
     if (end(writing) < 0) {

@@ -250,7 +250,8 @@ static int migrate(struct sqlite_database *database, const struct schema *schema
     *connection = (struct sqlite_connection){.database = database, .err = err};
     connect_to_file(connection);
     run(connection, "PRAGMA user_version", NULL, read_number, &version);
-    if (connection->failed || schema_check(schema, (size_t)version, database->path, err) < 0)
+    if (connection->failed ||
+        database_check_version(schema, (size_t)version, database->path, err) < 0)
         return -1;
     if (schema->only_checks)
         return 0;
