@@ -132,7 +132,7 @@ void arguments_release(struct arguments *arguments)
 static void print_flags(const struct command *command, const struct flag *flag)
 {
     for (; flag && flag->name; flag++) {
-        if (streq(flag->name, "--server") && command->scope != USES_SERVICE)
+        if (streq(flag->name, "--server") && !command_uses_service(command))
             continue;
         char *form = xformat("%s%s%s", flag->name, flag->value && *flag->value != '[' ? " " : "",
                              flag->value ? flag->value : "");
@@ -190,6 +190,11 @@ void flag_to_param(const struct arguments *arguments, const char *name, cJSON *p
 {
     if (flag_text(arguments, name))
         json_set_string(params, name + strlen("--"), flag_text(arguments, name));
+}
+
+bool command_uses_service(const struct command *command)
+{
+    return command->scope == USES_SERVICE || command->scope == ADMINISTERS;
 }
 
 const char *arguments_word(const struct arguments *arguments, size_t index)

@@ -33,13 +33,14 @@ struct arguments {
     struct list words;     /* the positional arguments */
     size_t before_dashes;  /* how many of the words came before "--" */
     struct map flags;      /* a flag's name to the struct list of its values */
-    struct client *client; /* set if the scope is USES_SERVICE; see cli/client/client.h */
+    struct client *client; /* set if the command uses the service; see cli/client/client.h */
 };
 
 enum command_scope {
     WORKS_ON_STATE_FOLDER, /* it ignores REINS_SERVER, and refuses --server */
     WORKS_ON_FILES,        /* it needs no jobs, so --server does no harm */
     USES_SERVICE,          /* it works the same in this process and through a server */
+    ADMINISTERS,           /* the same, but it ignores REINS_SERVER */
 };
 
 struct command {
@@ -65,6 +66,7 @@ const char *arguments_word(const struct arguments *arguments, size_t index);
  * several as a program with its arguments. */
 char *arguments_shell_command(const struct arguments *arguments, size_t first);
 void arguments_release(struct arguments *arguments);
+bool command_uses_service(const struct command *command);
 void command_print_help(const struct command *command);
 
 /* Returns the last value given, or NULL. A switch's value is "". */

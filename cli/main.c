@@ -117,7 +117,7 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
     enum log_level level = command == &serve_command ? LOG_INFO : LOG_OFF;
     if (log_init(level, secrets_redact, err) < 0 || prepare_process(err) < 0)
         return -1;
-    if (command->scope == USES_SERVICE) {
+    if (command_uses_service(command)) {
         arguments->client = client_open(arguments, err);
         if (!arguments->client)
             return -1;

@@ -15,6 +15,7 @@
 #define AUDIT_MODEL "(model)"
 #define AUDIT_POLICY "(policy)"
 #define AUDIT_REINS "(reins)"
+#define AUDIT_STRANGER "(unknown)"
 
 /* For actors. Buffers the entry without blocking, and the log writer stores it within about 0.1 s.
  * Returns false if the buffer is full because the store keeps failing. The caller must then refuse

@@ -86,7 +86,7 @@ static int check_sole_user(struct store *store, const struct config *config,
 {
     cJSON *users = cJSON_CreateArray();
     const cJSON *user;
-    int result = users_list(store, users, err);
+    int result = users_list(store, NULL, users, err);
     cJSON_ArrayForEach(user, users)
         if (result == 0 && !json_bool(user, "admin", false) &&
             !streq(json_string(user, "name", ""), caller->user) && can_reach(config, user, vm))

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "store/audit.h"
 #include "store/blob_table.h"
+#include "store/sign_ins.h"
 
 EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
@@ -114,6 +115,7 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         .bulk_writers = FIFO_SEMAPHORE(1),
         .held_lock = PTHREAD_MUTEX_INITIALIZER,
         .encryption = {.lock = PTHREAD_MUTEX_INITIALIZER},
+        .sign_ins = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     for (size_t i = 0; i < LOCK_OVERFLOW_FILES; i++)
@@ -148,6 +150,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    sign_ins_close(store);
     size_t lost = audit_close(store);
     if (lost)
         fprintf(stderr, "reins: the store failed, and %zu entries of the audit are lost\n", lost);

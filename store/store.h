@@ -22,6 +22,14 @@ struct audit_buffer {
     atomic_bool is_due;
 };
 
+/* What the log writer has yet to store about sign-ins. See sign_ins.h. */
+struct sign_ins {
+    pthread_mutex_t lock;
+    struct map uses; /* a token's hash to the time of its use */
+    struct map refused_strangers, refused_users;
+    double hour_ends;
+};
+
 #define RECENT_BLOBS 128
 
 /* A cache of small blobs that were used recently. See blob_cache.h. */
@@ -52,6 +60,7 @@ struct store {
     /* Large writes of blobs queue here first, so any other write waits for at most one of them. */
     struct fifo_semaphore bulk_writers;
     struct audit_buffer audit;
+    struct sign_ins sign_ins;
     struct recent_blobs recent;
     struct encryption_key encryption;
 };

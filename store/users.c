@@ -1,21 +1,19 @@
 #include "store/users.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
-#include "base/file.h"
 #include "store/audit.h"
 #include "store/inbox_type.h"
 #include "store/job_access.h"
+#include "store/tokens.h"
 
 #define MAX_NAME 64
-#define TOKEN_PREFIX "reins_"
-#define TOKEN_DIGITS 48
 #define DAY_S 86400
 #define SELECT_USER                                                                                \
-    "SELECT users.name, admin, grp, (SELECT count(*) FROM removed_users WHERE called = "           \
-    "users.name)"                                                                                  \
+    "SELECT users.name, admin, grp,"                                                               \
+    " (SELECT count(*) FROM removed_users WHERE called = users.name), disabled"                    \
     " FROM users LEFT JOIN members ON members.name = users.name "
+#define UNFINISHED_OF_USER                                                                         \
+    "owner = $1 AND status IN (" SQL_JOB_RUNNING ", " SQL_JOB_PARKED ") AND " IS_NO_SUBAGENT
 
 void caller_release(struct caller *caller)
 {
@@ -48,18 +46,10 @@ int users_check_name(const char *name, bool is_group, struct error *err)
     return 0;
 }
 
-static int no_such_user(const char *user, struct error *err)
+int users_no_such(const char *user, struct error *err)
 {
     return error_set(err, ERR_NOT_FOUND, "`reins user ls` lists them.",
                      "there is no user \"%.100s\"", user);
-}
-
-static cJSON *describe(const struct caller *person)
-{
-    cJSON *data = audit_data("user", person->user, NULL);
-    json_set_bool(data, "admin", person->admin);
-    json_set_strings(data, "groups", &person->groups);
-    return data;
 }
 
 static void read_text(void *text, const struct value *row)
@@ -75,6 +65,7 @@ static char *retire_name(struct connection *writing, const char *user)
         "UPDATE spending SET owner = $2 WHERE owner = $1",
         "UPDATE memory_versions SET author = $2 WHERE author = $1",
         "UPDATE proposals SET author = $2 WHERE author = $1",
+        "UPDATE revoked_tokens SET name = $2 WHERE name = $1",
 #define MOVE_SPACES(table)                                                                         \
     ("UPDATE " table " SET space = replace(space, ' of ' || $1, ' of ' || $2)"                     \
      " WHERE space IN ('memories of ' || $1, 'skills of ' || $1)")
@@ -105,34 +96,6 @@ static void retire_leftovers(struct connection *writing, const char *name)
         free(retire_name(writing, name));
 }
 
-int users_put(struct store *store, const struct caller *person, bool is_new, struct error *err)
-{
-    const char *name = person->user;
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    int64_t written =
-        database_run(writing,
-                     is_new ? "INSERT INTO users VALUES ($1, $2, 0) ON CONFLICT DO NOTHING"
-                            : "UPDATE users SET admin = $2 WHERE name = $1",
-                     VALUES(TEXT(name), INTEGER(person->admin)), NULL, NULL);
-    if (written && is_new)
-        retire_leftovers(writing, name);
-    if (written)
-        database_run(writing, "DELETE FROM members WHERE name = $1", VALUES(TEXT(name)), NULL,
-                     NULL);
-    for (size_t i = 0; written && i < person->groups.count; i++)
-        database_run(writing, "INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                     VALUES(TEXT(name), TEXT(person->groups.items[i])), NULL, NULL);
-    if (written)
-        audit_write(store, writing, NULL, NULL, is_new ? "user_add" : "user_set", describe(person));
-    if (database_end(writing) < 0)
-        return -1;
-    if (!written && is_new)
-        return error_set(err, ERR_CONFLICT,
-                         "Use `reins user set` for their groups, or `reins user token`.",
-                         "the user \"%s\" exists already", name);
-    return written ? 0 : no_such_user(name, err);
-}
-
 static void read_user(void *context, const struct value *row)
 {
     struct caller *person = context;
@@ -142,22 +105,151 @@ static void read_user(void *context, const struct value *row)
                           ? xformat("%s:%lld", person->user, (long long)row[3].integer + 1)
                           : xstrdup(person->user);
     person->admin = row[1].integer;
+    person->is_disabled = row[4].integer;
     if (row[2].bytes)
         list_add(&person->groups, row[2].bytes);
+}
+
+bool users_read(struct connection *connection, const char *user, struct caller *person)
+{
+    return database_run(connection, SELECT_USER "WHERE users.name = $1 ORDER BY grp",
+                        VALUES(TEXT(user)), read_user, person);
 }
 
 int users_get(struct store *store, const char *user, struct caller *person, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    int64_t found = database_run(reading, SELECT_USER "WHERE users.name = $1 ORDER BY grp",
-                                 VALUES(TEXT(user)), read_user, person);
+    bool found = users_read(reading, user, person);
     if (database_end(reading) < 0)
         return -1;
-    return found ? 0 : no_such_user(user, err);
+    if (!found)
+        return users_no_such(user, err);
+    if (!person->is_disabled)
+        return 0;
+    caller_release(person);
+    return error_set(err, ERR_NOT_FOUND, "An admin can undo that with `reins user enable`.",
+                     "the user \"%s\" is disabled", user);
 }
 
-#define UNFINISHED_OF_USER                                                                         \
-    "owner = $1 AND status IN (" SQL_JOB_RUNNING ", " SQL_JOB_PARKED ") AND " IS_NO_SUBAGENT
+void users_audit(struct store *store, struct connection *writing, const char *by, const char *what,
+                 const char *user)
+{
+    struct caller person = {0};
+    users_read(writing, user, &person);
+    cJSON *data = audit_data("user", user, NULL);
+    json_set_bool(data, "admin", person.admin);
+    json_set_strings(data, "groups", &person.groups);
+    audit_write(store, writing, NULL, by, what, data);
+    caller_release(&person);
+}
+
+static void replace_groups(struct connection *writing, const char *user, const struct list *groups)
+{
+    database_send(writing, "DELETE FROM members WHERE name = $1", VALUES(TEXT(user)));
+    for (size_t i = 0; i < groups->count; i++)
+        database_send(writing, "INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                      VALUES(TEXT(user), TEXT(groups->items[i])));
+}
+
+bool users_insert(struct store *store, struct connection *writing, const char *by,
+                  const struct caller *person)
+{
+    if (!database_run(writing,
+                      "INSERT INTO users (name, admin, served) VALUES ($1, $2, 0)"
+                      " ON CONFLICT DO NOTHING",
+                      VALUES(TEXT(person->user), INTEGER(person->admin)), NULL, NULL))
+        return false;
+    retire_leftovers(writing, person->user);
+    replace_groups(writing, person->user, &person->groups);
+    users_audit(store, writing, by, "user_add", person->user);
+    return true;
+}
+
+int users_add(struct store *store, const char *by, const struct caller *person, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    bool added = users_insert(store, writing, by, person);
+    if (database_end(writing) < 0)
+        return -1;
+    if (added)
+        return 0;
+    return error_set(err, ERR_CONFLICT,
+                     "Use `reins user set` for their groups, or `reins user token`.",
+                     "the user \"%s\" exists already", person->user);
+}
+
+/* Writers take turns, so two admins cannot each count on the other while they both step down. */
+static bool is_last_admin(struct connection *writing, const char *user)
+{
+    return database_run(writing,
+                        "SELECT 1 FROM users WHERE name = $1 AND admin = 1 AND disabled = 0"
+                        " AND NOT EXISTS (SELECT 1 FROM users"
+                        " WHERE name <> $1 AND admin = 1 AND disabled = 0)",
+                        VALUES(TEXT(user)), NULL, NULL);
+}
+
+static int refuse_last_admin(const char *user, struct error *err)
+{
+    return error_set(err, ERR_CONFLICT, "Make somebody else an admin first.",
+                     "\"%s\" is the last admin", user);
+}
+
+static void cancel_jobs(struct connection *writing, const char *user)
+{
+    database_send(writing,
+                  "INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", ''"
+                  " FROM jobs WHERE " UNFINISHED_OF_USER,
+                  VALUES(TEXT(user)));
+    database_send(writing, "UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER, VALUES(TEXT(user)));
+}
+
+static void set_disabled(struct store *store, struct connection *writing, const char *by,
+                         const char *user, bool is_disabled)
+{
+    if (!database_run(writing, "UPDATE users SET disabled = $2 WHERE name = $1 AND disabled <> $2",
+                      VALUES(TEXT(user), INTEGER(is_disabled)), NULL, NULL))
+        return;
+    if (is_disabled)
+        cancel_jobs(writing, user);
+    audit_write(store, writing, NULL, by, is_disabled ? "user_disable" : "user_enable",
+                audit_data("user", user, NULL));
+}
+
+void users_apply(struct store *store, struct connection *writing, const char *by,
+                 const struct user_change *change)
+{
+    if (change->admin)
+        database_send(writing, "UPDATE users SET admin = $2 WHERE name = $1",
+                      VALUES(TEXT(change->user), INTEGER(*change->admin)));
+    if (change->groups)
+        replace_groups(writing, change->user, change->groups);
+    if (change->admin || change->groups)
+        users_audit(store, writing, by, "user_set", change->user);
+    if (change->disabled)
+        set_disabled(store, writing, by, change->user, *change->disabled);
+}
+
+bool users_exists(struct connection *connection, const char *user)
+{
+    return database_run(connection, "SELECT 1 FROM users WHERE name = $1", VALUES(TEXT(user)), NULL,
+                        NULL);
+}
+
+int users_change(struct store *store, const char *by, const struct user_change *change,
+                 struct error *err)
+{
+    bool demotes = (change->admin && !*change->admin) || (change->disabled && *change->disabled);
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    bool exists = users_exists(writing, change->user);
+    bool is_refused = by && demotes && is_last_admin(writing, change->user);
+    if (exists && !is_refused)
+        users_apply(store, writing, by, change);
+    if (database_end(writing) < 0)
+        return -1;
+    if (is_refused)
+        return refuse_last_admin(change->user, err);
+    return exists ? 0 : users_no_such(change->user, err);
+}
 
 #define ACCOUNT_OF_USER                                                                            \
     "$1 || (SELECT CASE count(*) WHEN 0 THEN '' ELSE ':' || (count(*) + 1) END"                    \
@@ -167,10 +259,9 @@ int users_get(struct store *store, const char *user, struct caller *person, stru
     "(SELECT id FROM objects WHERE type = 'memory_store' AND owner = " ACCOUNT_OF_USER ")"
 
 /* The user's objects go, since only their owner could ever read or delete them. */
-int users_remove(struct store *store, const char *user, char **now_called, struct error *err)
+static void delete_user(struct connection *writing, const char *user)
 {
     static const char *const statements[] = {
-        "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
         ("DELETE FROM memory_versions WHERE space IN " STORES_OF_USER),
@@ -178,60 +269,53 @@ int users_remove(struct store *store, const char *user, char **now_called, struc
         ("DELETE FROM memory_spaces WHERE space IN " STORES_OF_USER),
         ("DELETE FROM objects WHERE owner = " ACCOUNT_OF_USER),
         ("DELETE FROM schedules WHERE owner = " ACCOUNT_OF_USER),
-        ("INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", '' FROM jobs"
-         " WHERE " UNFINISHED_OF_USER),
-        ("UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER),
         "DELETE FROM users WHERE name = $1"};
-    int64_t removed = 0;
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    tokens_delete(writing, user, NULL);
+    cancel_jobs(writing, user);
     for (size_t i = 0; i < COUNT(statements); i++)
-        removed = database_run(writing, statements[i], VALUES(TEXT(user)), NULL, NULL);
-    if (removed) {
+        database_send(writing, statements[i], VALUES(TEXT(user)));
+}
+
+int users_remove(struct store *store, const char *by, const char *user, char **now_called,
+                 struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    bool exists = users_exists(writing, user), is_refused = by && is_last_admin(writing, user);
+    if (exists && !is_refused) {
+        delete_user(writing, user);
         *now_called = retire_name(writing, user);
-        audit_write(store, writing, NULL, NULL, "user_remove",
+        audit_write(store, writing, NULL, by, "user_remove",
                     audit_data("user", user, "now_called", *now_called, NULL));
     }
     if (database_end(writing) < 0)
         return -1;
-    return removed ? 0 : no_such_user(user, err);
+    if (is_refused)
+        return refuse_last_admin(user, err);
+    return exists ? 0 : users_no_such(user, err);
 }
 
-static cJSON *find_or_add_user(cJSON *users, const char *name)
+/* The rows are in the order of the names. */
+static void list_user(void *context, const struct value *row)
 {
-    cJSON *user;
-    cJSON_ArrayForEach(user, users)
-        if (streq(json_string(user, "name", ""), name))
-            return user;
-    user = json_push(users);
-    json_set_string(user, "name", name);
-    json_set(user, "groups", cJSON_CreateArray());
-    json_set(user, "tokens", cJSON_CreateArray());
-    return user;
-}
-
-static void list_user(void *users, const struct value *row)
-{
-    cJSON *user = find_or_add_user(users, row[0].bytes);
-    json_set_bool(user, "admin", row[1].integer);
+    cJSON *users = context, *user = users->child ? users->child->prev : NULL;
+    if (!streq(json_string(user, "name", ""), row[0].bytes)) {
+        user = json_push(users);
+        json_set_string(user, "name", row[0].bytes);
+        json_set(user, "groups", cJSON_CreateArray());
+        json_set_bool(user, "admin", row[1].integer);
+        json_set_bool(user, "disabled", row[4].integer);
+    }
     if (row[2].bytes)
         cJSON_AddItemToArray(json_get(user, "groups"), cJSON_CreateString(row[2].bytes));
 }
 
-static void list_token(void *users, const struct value *row)
-{
-    cJSON *token = json_push(json_get(find_or_add_user(users, row[0].bytes), "tokens"));
-    json_set_string(token, "id", row[1].bytes);
-    json_set_number(token, "created", row[2].real);
-    json_set_number(token, "expires", row[3].real);
-}
-
-int users_list(struct store *store, cJSON *users, struct error *err)
+int users_list(struct store *store, const char *only, cJSON *users, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, SELECT_USER "ORDER BY users.name, grp", NULL, list_user, users);
     database_run(reading,
-                 "SELECT name, substr(hash, 1, 8), created, expires FROM tokens ORDER BY created",
-                 NULL, list_token, users);
+                 SELECT_USER
+                 "WHERE CAST($1 AS TEXT) IS NULL OR users.name = $1 ORDER BY users.name, grp",
+                 VALUES(TEXT(only)), list_user, users);
     return database_end(reading);
 }
 
@@ -250,90 +334,9 @@ int users_list_removed(struct store *store, cJSON *users, struct error *err)
     return database_end(reading);
 }
 
-/* A token is long and random, so its hash needs no salt. */
-static struct hash_text hash_token(const char *token)
-{
-    struct hash hash = hash_of(token, strlen(token));
-    return hash_hex(&hash);
-}
-
-char *users_new_token(struct store *store, const char *user, double expires, struct error *err)
-{
-    char token[sizeof TOKEN_PREFIX + TOKEN_DIGITS] = TOKEN_PREFIX;
-    random_hex(token + strlen(token), TOKEN_DIGITS);
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    int64_t added = database_run(
-        writing, "INSERT INTO tokens SELECT $2, name, $3, $4 FROM users WHERE name = $1",
-        VALUES(TEXT(user), TEXT(hash_token(token).text), REAL(clock_wall()), REAL(expires)), NULL,
-        NULL);
-    char *id = xmemdup(hash_token(token).text, 8);
-    if (added)
-        audit_write(store, writing, NULL, NULL, "token_add",
-                    audit_data("user", user, "id", id, NULL));
-    free(id);
-    if (database_end(writing) < 0)
-        return NULL;
-    if (!added) {
-        no_such_user(user, err);
-        return NULL;
-    }
-    return xstrdup(token);
-}
-
-int users_revoke(struct store *store, const char *user, const char *id, struct error *err)
-{
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    int64_t revoked = database_run(writing,
-                                   "DELETE FROM tokens WHERE name = $1"
-                                   " AND (CAST($2 AS TEXT) IS NULL OR substr(hash, 1, 8) = $2)",
-                                   VALUES(TEXT(user), TEXT(id)), NULL, NULL);
-    if (revoked)
-        audit_write(store, writing, NULL, NULL, "token_revoke",
-                    audit_data("user", user, "id", id ? id : "all", NULL));
-    if (database_end(writing) < 0)
-        return -1;
-    if (revoked)
-        return 0;
-    return error_set(err, ERR_NOT_FOUND, "`reins user ls` shows the tokens' ids.",
-                     "\"%.100s\" has no such token", user);
-}
-
 static void read_real(void *number, const struct value *row)
 {
     *(double *)number = row[0].real;
-}
-
-static int token_has_expired(double when, struct error *err)
-{
-    char date[32];
-    strftime(date, sizeof date, "%Y-%m-%d %H:%M",
-             gmtime_r(&(time_t){(time_t)when}, &(struct tm){0}));
-    return error_set(err, ERR_NOT_FOUND, "Ask the operator for a new one.",
-                     "the token expired on %s UTC", date);
-}
-
-int users_authenticate(struct store *store, const char *token, struct caller *caller,
-                       struct error *err)
-{
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    int64_t found =
-        database_run(reading,
-                     SELECT_USER "WHERE users.name = (SELECT name FROM tokens WHERE hash = $1"
-                                 " AND expires > $2) ORDER BY grp",
-                     VALUES(TEXT(hash_token(token).text), REAL(clock_wall())), read_user, caller);
-    snprintf(caller->token_id, sizeof caller->token_id, "%.8s", hash_token(token).text);
-    double expired = 0;
-    if (!found)
-        database_run(reading, "SELECT expires FROM tokens WHERE hash = $1",
-                     VALUES(TEXT(hash_token(token).text)), read_real, &expired);
-    if (database_end(reading) < 0)
-        return -1;
-    if (expired)
-        return token_has_expired(expired, err);
-    if (found)
-        return 0;
-    return error_set(err, ERR_NOT_FOUND, "Ask the operator for a new one.",
-                     "the token is unknown or revoked");
 }
 
 double users_month(void)

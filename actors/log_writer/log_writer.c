@@ -1,9 +1,11 @@
 #include "actors/log_writer/log_writer.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "store/audit.h"
 #include "store/inbox.h"
+#include "store/sign_ins.h"
 
 #define POLL_INTERVAL_S 0.1
 
@@ -151,7 +153,8 @@ static void on_poll_time(void *self, struct message *tick)
 static int seal_work(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    return audit_seal_if_due(*(struct store **)body, err);
+    struct store *store = *(struct store **)body;
+    return audit_seal_if_due(store, err) < 0 ? -1 : sign_ins_store_uses(store, err);
 }
 
 /* Polling and sealing are tried ten times a second, so only the first failure in a row is logged.
@@ -172,7 +175,9 @@ static void on_sealed(void *self, struct message *reply)
 
 static void seal_if_due(struct log_writer *log_writer)
 {
-    if (log_writer->is_sealing || !log_writer->store->audit.is_due)
+    sign_ins_end_hour(log_writer->store, clock_steady());
+    if (log_writer->is_sealing ||
+        (!log_writer->store->audit.is_due && !sign_ins_has_uses(log_writer->store)))
         return;
     struct store **store = NEW(struct store *);
     *store = log_writer->store;

@@ -15,11 +15,15 @@ int api_authenticate(void *body, const atomic_bool *cancelled, struct error *err
 {
     (void)cancelled;
     struct api_call *call = body;
-    if (!call->token)
+    struct service_call *service = &call->service;
+    if (!call->token) {
         error_fill(err, ERR_NOT_FOUND, "Send \"Authorization: Bearer TOKEN\".",
                    "the request has no token");
-    else if (users_authenticate(call->service.store, call->token, &call->service.caller, err) == 0)
+        sign_ins_note_refusal(service->store, &call->origin, "no_token", NULL, NULL);
+    } else if (tokens_authenticate(service->store, call->token, &call->origin, &service->caller,
+                                   err) == 0) {
         return 0;
+    }
     if (err->kind == ERR_NOT_FOUND) {
         call->status = 401;
         log_warn("refused a sign-in for %s %s: %s", call->route->method, call->route->path,

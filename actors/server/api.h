@@ -4,6 +4,7 @@
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
 #include "actors/server/routes.h"
+#include "store/tokens.h"
 
 #define MAX_API_JSON (17 * MIB)
 
@@ -33,6 +34,7 @@ struct api_call {
     struct config_snapshot *config_snapshot;
     bool is_anthropic; /* it is for the Managed Agents API */
     char *token;
+    struct origin origin;
     char *path_parameter;
     struct map query, headers;   /* header names are in lower case */
     struct service_call service; /* its `data` is the request's body */

@@ -13,6 +13,8 @@ OPERATIONS(OPERATION_FUNCTION)
 
 /* service.c */
 bool call_is_operator(const struct service_call *call);
+/* The operator counts as one. */
+bool call_is_admin(const struct service_call *call);
 /* ERR_DENIED if a user gives a parameter that only the operator may. */
 int call_check_params(const struct service_call *call, const cJSON *params, struct error *err);
 /* Returns NULL if the parameter is absent. */

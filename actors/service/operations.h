@@ -14,6 +14,7 @@ enum operation_needs {
     /* It is about a user's objects, so the operator cannot call it, and its route is in
      * actors/server/anthropic/routes.c. */
     NEEDS_ACCOUNT = 1 << 4,
+    NEEDS_ADMIN = 1 << 5, /* the caller is an admin or the operator */
 };
 
 #define OPERATIONS(X)                                                                              \
@@ -104,6 +105,15 @@ enum operation_needs {
     X(OP_UNPAUSE_DEPLOYMENT, op_unpause_deployment, NEEDS_ACCOUNT)                                 \
     X(OP_RUN_DEPLOYMENT, op_run_deployment, NEEDS_ACCOUNT)                                         \
     X(OP_LIST_SCHEDULES, op_list_schedules, NEEDS_CONFIG)                                          \
+    X(OP_LIST_USERS, op_list_users, NEEDS_ADMIN)                                                   \
+    X(OP_ADD_USER, op_add_user, NEEDS_ADMIN)                                                       \
+    X(OP_CHANGE_USER, op_change_user, NEEDS_ADMIN)                                                 \
+    X(OP_REMOVE_USER, op_remove_user, NEEDS_ADMIN)                                                 \
+    X(OP_LIST_GROUPS, op_list_groups, NEEDS_ADMIN | NEEDS_CONFIG)                                  \
+    X(OP_CHANGE_GROUP, op_change_group, NEEDS_ADMIN)                                               \
+    X(OP_LIST_TOKENS, op_list_tokens, NEEDS_NOTHING)                                               \
+    X(OP_ADD_TOKEN, op_add_token, NEEDS_NOTHING)                                                   \
+    X(OP_REVOKE_TOKEN, op_revoke_token, NEEDS_NOTHING)                                             \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)
 

@@ -23,6 +23,11 @@ bool call_is_operator(const struct service_call *call)
     return call->local != NULL;
 }
 
+bool call_is_admin(const struct service_call *call)
+{
+    return call_is_operator(call) || call->caller.admin;
+}
+
 const char *service_job_key(const struct service_call *call)
 {
     return json_string(call->job, "key", "");
@@ -72,6 +77,8 @@ int service_authorize(struct service_call *call, struct error *err)
         return error_set(err, ERR_DENIED, NULL, "the request has no caller");
     if ((needs & NEEDS_ACCOUNT) && !call->caller.account)
         return error_set(err, ERR_DENIED, NULL, "only a server's user can do this");
+    if ((needs & NEEDS_ADMIN) && !call_is_admin(call))
+        return error_set(err, ERR_DENIED, NULL, "only an admin can do this");
     if (call->job || !(needs & (NEEDS_JOB | NEEDS_STEER | NEEDS_CONTROL)))
         return 0;
     call->job = call_find_job(call, call->job_name, right_for(needs), err);

@@ -4,6 +4,8 @@
 struct client *client_open(const struct arguments *arguments, struct error *err)
 {
     const char *url = flag_or_variable(arguments, "--server", "REINS_SERVER");
+    if (arguments->command->scope == ADMINISTERS && !flag_text(arguments, "--server"))
+        url = NULL;
     struct client *client = url ? http_client_new(url, err) : local_client_new();
     if (!client)
         return NULL;

@@ -63,7 +63,15 @@
     X(user_ls)                                                                                     \
     X(user_set)                                                                                    \
     X(user_token)                                                                                  \
+    X(user_disable)                                                                                \
+    X(user_enable)                                                                                 \
     X(user_rm)                                                                                     \
+    X(group_ls)                                                                                    \
+    X(group_add)                                                                                   \
+    X(group_rm)                                                                                    \
+    X(token_ls)                                                                                    \
+    X(token_add)                                                                                   \
+    X(token_revoke)                                                                                \
     X(audit)                                                                                       \
     X(audit_verify)                                                                                \
     X(init)                                                                                        \

@@ -53,3 +53,15 @@ struct table_time table_time(double seconds)
              localtime_r(&(time_t){(time_t)seconds}, &parts));
     return stamp;
 }
+
+char *table_names(const cJSON *names)
+{
+    struct list list = {0};
+    struct buf cell = {0};
+    json_strings(names, &list);
+    list_join(&cell, &list, 20);
+    list_release(&list);
+    if (!cell.size)
+        buf_putc(&cell, '-');
+    return buf_detach(&cell);
+}

@@ -1,6 +1,6 @@
 /* Columns of text on stdout, each as wide as its widest cell. The first row is the heading. */
 #pragma once
-#include "base/strlist.h"
+#include "base/json.h"
 
 struct table {
     struct list cells;
@@ -10,6 +10,9 @@ struct table {
 __attribute__((sentinel)) void table_row(struct table *table, ...);
 /* Prints `when_empty` if there is only the heading. It releases the table. */
 void table_print(struct table *table, const char *when_empty);
+
+/* Returns a cell that lists a JSON array of strings, or "-" if it is empty. */
+char *table_names(const cJSON *names);
 
 struct table_time {
     char text[32];

@@ -35,6 +35,15 @@ ROUTES = {
     "GET /v1/me": [USERS],
     "GET /v1/models": [USERS],
     "GET /v1/usage": [USERS, None, "?all=true"],
+    "GET /v1/users": [ADMINS],
+    "POST /v1/users": [(403, 403, 403, 201, 401), {"name": "night"}],
+    "PATCH /v1/users/{name}": [ADMINS, {"admin": True}],
+    "GET /v1/groups": [ADMINS],
+    "PATCH /v1/groups/{name}": [ADMINS, {"add": ["night"]}],
+    "GET /v1/tokens": [(200, 403, 403, 200, 401), None, "?user=owner"],
+    "POST /v1/tokens": [(403, 403, 403, 201, 401), {"user": "night"}],
+    "DELETE /v1/tokens/{token}": [ADMINS, None, "?user=night"],
+    "DELETE /v1/users/{name}": [ADMINS],
     "GET /v1/audit": [USERS],
     "GET /v1/schedules": [USERS],
     "GET /v1/vms": [USERS],
@@ -128,8 +137,8 @@ def test_each_route_answers_each_person_as_it_should(reins, people):
             if "memories" in pattern:
                 owner.ask("PUT", f"/v1/memories/file?path={NOTES}", PRIVATE.encode(), 200)
             proposal = propose(owner, id) if "proposals" in pattern else None
-            name = "night" if "batches" in pattern else "index.html"
-            path = pattern.format(id=id, name=name, number=proposal) + (query or "")
+            name = "index.html" if "assets" in pattern else "night"
+            path = pattern.format(id=id, name=name, number=proposal, token="all") + (query or "")
             answer = person.ask(method, path, body)
             while answer.status == 409 and method == "DELETE":  # its process is still exiting
                 answer = person.ask(method, path, body)

@@ -93,7 +93,7 @@ static int check_access(void *body, const atomic_bool *cancelled, struct error *
     struct access_check *check = body;
     struct caller caller = {0};
     cJSON *job = NULL;
-    if (users_authenticate(check->store, check->token, &caller, err) == 0)
+    if (tokens_authenticate(check->store, check->token, NULL, &caller, err) == 0)
         job = access_get_job(check->store, caller.user, check->key, err);
     int result = job ? 0 : -1;
     check->is_removed = caller.user && !job && err->kind == ERR_NOT_FOUND;

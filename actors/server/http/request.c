@@ -13,6 +13,7 @@
 #include "actors/server/anthropic/anthropic.h"
 #include "actors/server/http/form.h"
 #include "actors/server/http/internal.h"
+#include "actors/server/http/origin.h"
 #include "actors/server/http/websocket.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -251,6 +252,7 @@ static struct http_request *new_request(struct server *server, struct MHD_Connec
                                           .config = &server->config_snapshot->config}};
     MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, take_value,
                                 request);
+    origin_read(&call->origin, connection, map_get(&call->headers, "x-forwarded-for"));
     const char *authorization = map_get(&call->headers, "authorization");
     if (authorization && !strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
         call->token = xstrdup(authorization + strlen("Bearer "));

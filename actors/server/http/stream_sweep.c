@@ -53,7 +53,7 @@ static int sweep_token(struct stream_sweep *sweep, const char *token,
 {
     struct caller caller = {0};
     struct map seqs = {0};
-    int result = users_authenticate(sweep->store, token, &caller, err);
+    int result = tokens_authenticate(sweep->store, token, NULL, &caller, err);
     if (result == 0)
         result = access_read_seqs(sweep->store, caller.user, &streams->keys, &seqs, err);
     else if (err->kind == ERR_NOT_FOUND)

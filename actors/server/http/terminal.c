@@ -48,7 +48,7 @@ static int check_right(void *body, const atomic_bool *cancelled, struct error *e
     const struct terminal_access *check = body;
     struct caller caller = {0};
     cJSON *job = NULL;
-    if (users_authenticate(check->store, check->token, &caller, err) == 0)
+    if (tokens_authenticate(check->store, check->token, NULL, &caller, err) == 0)
         job = access_get_job(check->store, caller.user, check->key, err);
     int result = job ? 0 : -1;
     if (job && !json_bool(job, "controlled", false))
