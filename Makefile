@@ -4,9 +4,12 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
-DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
+# The folders of llhttp's C files and of its header.
+LLHTTP_SOURCE ?= /usr/share/llhttp
+LLHTTP_INCLUDE ?= /usr/share/include/llhttp
+DIALECT := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(LLHTTP_INCLUDE)
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
-LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd -lhttp_parser \
+LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd \
 	-lwslay -lgnutls -lcmark -lyaml -lssl -lcrypto -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif \
 	-ledit -lz -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -55,6 +58,12 @@ $(BUILD)/%.o: %.cpp | packages-build
 		-MMD -MP -c $< -o $@
 
 -include $(wildcard $(CXX_OBJECTS:.o=.d) $(BUILD)/base/time_zone.d)
+
+# Debian 12 has llhttp only as source. Its files keep their old dates when the package is upgraded.
+LLHTTP_OBJECTS := $(patsubst %,$(BUILD)/llhttp/%.o,api http llhttp)
+$(LLHTTP_OBJECTS): $(BUILD)/llhttp/%.o: $(wildcard /var/lib/dpkg/info/node-llhttp.list) | packages-build
+	@mkdir -p $(@D)
+	$(CC) $(DIALECT) -DLLHTTP_STRICT_MODE=1 $(CPPFLAGS) $(CFLAGS) -c $(LLHTTP_SOURCE)/$*.c -o $@
 
 # For clangd and clang-tidy. The file is replaced only when it changes.
 ALL_SOURCES = $(sort $(shell find $(filter-out build $(BUILD),$(wildcard *)) -name '*.c'))
@@ -121,6 +130,7 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 # All that can be compiled before the guests are.
 host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES)) $(CXX_OBJECTS)
 
+$(BUILD)/libreins.a: $(LLHTTP_OBJECTS)
 $(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o $(BUILD)/base/time_zone.o
 	@rm -f $@
 	@$(AR) qcs $@ $^

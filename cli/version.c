@@ -7,9 +7,9 @@
 #include <gif_lib.h>
 #include <git2.h>
 #include <gnutls/gnutls.h>
-#include <http_parser.h>
 #include <jconfig.h>
 #include <libssh2.h>
+#include <llhttp.h>
 #include <microhttpd.h>
 #include <openssl/crypto.h>
 #include <pcre2.h>
@@ -64,7 +64,6 @@ static void print_image_codecs(void)
 void version_print(void)
 {
     int git[3] = {0};
-    unsigned long parser = http_parser_version();
     git_libgit2_version(&git[0], &git[1], &git[2]);
     puts("reins " REINS_VERSION);
     print_curl();
@@ -77,7 +76,7 @@ void version_print(void)
     print_pcre2();
     print_library("libmicrohttpd", MHD_get_version());
     print_library("GnuTLS", gnutls_check_version(NULL));
-    printf("http-parser %lu.%lu.%lu\n", parser >> 16, parser >> 8 & 255, parser & 255);
+    printf("llhttp %d.%d.%d\n", LLHTTP_VERSION_MAJOR, LLHTTP_VERSION_MINOR, LLHTTP_VERSION_PATCH);
     printf("libev %d.%d\n", ev_version_major(), ev_version_minor());
     print_library("cmark", cmark_version_string());
     print_library("libyaml", yaml_get_version_string());

@@ -86,17 +86,6 @@ static bool ask_for_password(struct proxy_connection *c)
     return send_error(c, 407, "Proxy-Authenticate: Basic realm=\"reins\"\r\n", &why);
 }
 
-/* Consumes the last byte of a CONNECT's head. The parser holds it back, and it must not end up in
- * the tunnel. */
-static int finish_connect(struct proxy_connection *c, struct error *err)
-{
-    if (http_reader_feed(&c->request.reader, &c->client.in, &c->body, err) < 0)
-        return -1;
-    if (c->request.reader.stage != READING_DONE)
-        return error_set(err, ERR_USAGE, NULL, "a CONNECT has no body");
-    return 0;
-}
-
 /* Returns true if the broker must see a direct connection's first byte to know how to handle it.
  * The others are tunnelled at once, because their server may speak first. */
 static bool needs_sniffing(const struct proxy_connection *c)
@@ -142,8 +131,7 @@ static bool read_request(struct proxy_connection *c)
         return c->client.has_ended && connection_close(c);
     if (!tunnel && !proxy_request_has_password(&c->request, c->access))
         return ask_for_password(c);
-    if (proxy_request_check(&c->request, c->access, tunnel, &err) < 0 ||
-        (connection_is_connect(c) && finish_connect(c, &err) < 0))
+    if (proxy_request_check(&c->request, c->access, tunnel, &err) < 0)
         return connection_refuse(c, &err);
     if (!connection_is_connect(c) && proxy_request_needs_body(&c->request, c->access))
         return await_body(c);

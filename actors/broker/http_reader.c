@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#define MAX_HEAD (80 * KIB)
 #define MAX_HEADERS 256
 #define TOKEN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
@@ -13,24 +14,24 @@ void http_reader_release(struct http_reader *reader)
     }
     free(reader->headers);
     buf_release(&reader->line);
+    buf_release(&reader->head);
     *reader = (struct http_reader){0};
 }
 
-void http_reader_start(struct http_reader *reader, enum http_parser_type type)
+static void add_original(struct http_reader *reader, struct buf *to, const char *at, size_t size)
 {
-    http_reader_release(reader);
-    http_parser_init(&reader->parser, type);
-    reader->parser.data = reader;
+    buf_add(to, reader->original + (at - reader->parsed), size);
 }
 
-static int on_line(http_parser *parser, const char *at, size_t size)
+static int on_line(llhttp_t *parser, const char *at, size_t size)
 {
-    buf_add(&((struct http_reader *)parser->data)->line, at, size);
+    struct http_reader *reader = parser->data;
+    add_original(reader, &reader->line, at, size);
     return 0;
 }
 
 /* Trailers arrive through this callback too, and are dropped. */
-static int on_name(http_parser *parser, const char *at, size_t size)
+static int on_name(llhttp_t *parser, const char *at, size_t size)
 {
     struct http_reader *reader = parser->data;
     if (reader->stage != READING_HEAD)
@@ -38,16 +39,16 @@ static int on_name(http_parser *parser, const char *at, size_t size)
     if (!reader->in_name)
         *PUSH(reader->headers, reader->count) = (struct header){0};
     reader->in_name = true;
-    buf_add(&reader->headers[reader->count - 1].name, at, size);
-    return reader->count > MAX_HEADERS;
+    add_original(reader, &reader->headers[reader->count - 1].name, at, size);
+    return reader->count > MAX_HEADERS ? HPE_USER : 0;
 }
 
-static int on_value(http_parser *parser, const char *at, size_t size)
+static int on_value(llhttp_t *parser, const char *at, size_t size)
 {
     struct http_reader *reader = parser->data;
     reader->in_name = false;
     if (reader->stage == READING_HEAD && reader->count)
-        buf_add(&reader->headers[reader->count - 1].value, at, size);
+        add_original(reader, &reader->headers[reader->count - 1].value, at, size);
     return 0;
 }
 
@@ -59,7 +60,7 @@ static bool has_control(const struct buf *text, bool allows_tab)
     return false;
 }
 
-/* Rejects what http-parser accepts but servers interpret differently, which could be used to
+/* Rejects what llhttp accepts but servers interpret differently, which could be used to
  * smuggle a request. */
 static bool is_unambiguous(struct http_reader *reader)
 {
@@ -79,74 +80,128 @@ static bool is_unambiguous(struct http_reader *reader)
            !has_control(&reader->line, reader->parser.type == HTTP_RESPONSE);
 }
 
-static int on_head(http_parser *parser)
+/* Checks that a request is HTTP and not RTSP, that its lines end in CRLF, and that none is folded.
+ * A response may be lax about the last two, as some servers are. */
+static bool has_plain_lines(const struct buf *head)
+{
+    const char *start = head->data + strspn(head->data, "\r\n");
+    for (const char *end = start; (end = strchr(end, '\n')); end++)
+        if (end[-1] != '\r' || end[1] == ' ' || end[1] == '\t')
+            return false;
+    return memmem(start, strcspn(start, "\r"), " HTTP/1.", strlen(" HTTP/1."));
+}
+
+static int on_head(llhttp_t *parser)
 {
     struct http_reader *reader = parser->data;
     unsigned status = parser->status_code;
+    bool is_response = parser->type == HTTP_RESPONSE;
     reader->is_chunked = parser->flags & F_CHUNKED;
-    reader->has_length = parser->flags & F_CONTENTLENGTH;
+    reader->has_length = parser->flags & F_CONTENT_LENGTH;
     reader->length = parser->content_length;
-    reader->has_no_body = parser->type == HTTP_RESPONSE &&
-                          (reader->answers_head || status < 200 || status == 204 || status == 304);
+    reader->has_no_body =
+        is_response && (reader->answers_head || status < 200 || status == 204 || status == 304);
     parser->flags |= reader->has_no_body ? F_SKIPBODY : 0;
-    reader->keeps_alive = http_should_keep_alive(parser);
-    if (!is_unambiguous(reader))
-        return -1;
-    reader->stage = READING_BODY;
-    http_parser_pause(parser, 1);
-    return 0;
+    reader->keeps_alive = llhttp_should_keep_alive(parser);
+    bool may_have_body = reader->has_length ? reader->length : reader->is_chunked || is_response;
+    reader->stage = may_have_body && !reader->has_no_body ? READING_BODY : READING_DONE;
+    return HPE_PAUSED;
 }
 
-static int on_body(http_parser *parser, const char *at, size_t size)
+static int on_body(llhttp_t *parser, const char *at, size_t size)
 {
     buf_add(((struct http_reader *)parser->data)->body, at, size);
     return 0;
 }
 
-static int on_end(http_parser *parser)
+static int on_end(llhttp_t *parser)
 {
     ((struct http_reader *)parser->data)->stage = READING_DONE;
-    http_parser_pause(parser, 1);
+    return HPE_PAUSED;
+}
+
+void http_reader_start(struct http_reader *reader, llhttp_type_t type)
+{
+    static const llhttp_settings_t callbacks = {.on_url = on_line,
+                                                .on_status = on_line,
+                                                .on_header_field = on_name,
+                                                .on_header_value = on_value,
+                                                .on_headers_complete = on_head,
+                                                .on_body = on_body,
+                                                .on_message_complete = on_end};
+    http_reader_release(reader);
+    llhttp_init(&reader->parser, type, &callbacks);
+    llhttp_set_lenient_headers(&reader->parser, type == HTTP_RESPONSE);
+    reader->parser.data = reader;
+}
+
+static int fail(const char *problem, struct error *err)
+{
+    return error_set(err, ERR_USAGE, NULL, "this is not valid HTTP/1: %s", problem);
+}
+
+/* Parses up to the end of the current stage, and reduces `size` to what that took. */
+static int parse(struct http_reader *reader, const char *bytes, size_t *size, struct error *err)
+{
+    llhttp_t *parser = &reader->parser;
+    llhttp_errno_t code = llhttp_execute(parser, bytes, *size);
+    if (code == HPE_OK)
+        return 0;
+    if (code != HPE_PAUSED)
+        return fail(code == HPE_USER ? "too many headers" : llhttp_get_error_reason(parser), err);
+    *size = (size_t)(llhttp_get_error_pos(parser) - bytes);
+    llhttp_resume(parser);
     return 0;
 }
 
-static const http_parser_settings callbacks = {.on_url = on_line,
-                                               .on_status = on_line,
-                                               .on_header_field = on_name,
-                                               .on_header_value = on_value,
-                                               .on_headers_complete = on_head,
-                                               .on_body = on_body,
-                                               .on_message_complete = on_end};
-
-static const char *describe_problem(enum http_errno problem)
+/* Clients such as curl leave UTF-8 in a URL unescaped, which strict llhttp refuses. So it parses a
+ * copy with a neutral character for each such byte, and the callbacks keep the original. */
+static int feed_head(struct http_reader *reader, struct buf *in, struct error *err)
 {
-    if (problem == HPE_CB_header_field)
-        return "too many headers";
-    if (problem == HPE_CB_headers_complete)
-        return "its head is ambiguous";
-    return http_errno_description(problem);
+    char copy[4 * KIB];
+    while (in->size && reader->stage == READING_HEAD) {
+        size_t size = MIN(in->size, sizeof copy);
+        for (size_t i = 0; i < size; i++)
+            copy[i] = (char)(in->data[i] & 0x80 ? '~' : in->data[i]);
+        reader->parsed = copy;
+        reader->original = in->data;
+        int result = parse(reader, copy, &size, err);
+        reader->parsed = NULL;
+        if (result < 0)
+            return -1;
+        buf_add(&reader->head, in->data, size);
+        buf_drop_front(in, size);
+        if (reader->head.size > MAX_HEAD)
+            return fail("its head is larger than 80 KiB", err);
+    }
+    if (reader->stage == READING_HEAD)
+        return 0;
+    if (!is_unambiguous(reader))
+        return fail("its head is ambiguous", err);
+    if (reader->parser.type == HTTP_REQUEST && !has_plain_lines(&reader->head))
+        return fail("it is another protocol, or a line is folded or does not end in CRLF", err);
+    return 0;
 }
 
 int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body,
                      struct error *err)
 {
-    if (!in->size || reader->stage == READING_DONE)
+    size_t size = in->size;
+    if (!size || reader->stage == READING_DONE)
         return 0;
+    if (reader->stage == READING_HEAD)
+        return feed_head(reader, in, err);
     reader->body = body;
-    buf_drop_front(in, http_parser_execute(&reader->parser, &callbacks, in->data, in->size));
-    enum http_errno problem = HTTP_PARSER_ERRNO(&reader->parser);
-    if (problem == HPE_PAUSED)
-        http_parser_pause(&reader->parser, 0);
-    else if (problem != HPE_OK)
-        return error_set(err, ERR_USAGE, NULL, "this is not valid HTTP/1: %s",
-                         describe_problem(problem));
+    if (parse(reader, in->data, &size, err) < 0)
+        return -1;
+    buf_drop_front(in, size);
     return 0;
 }
 
 bool http_reader_finish(struct http_reader *reader)
 {
-    if (reader->stage == READING_BODY)
-        http_parser_execute(&reader->parser, &callbacks, "", 0);
+    if (reader->stage == READING_BODY && !reader->is_chunked && !reader->has_length)
+        reader->stage = READING_DONE;
     return reader->stage == READING_DONE;
 }
 

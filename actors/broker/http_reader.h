@@ -1,8 +1,8 @@
-/* Reads one HTTP/1 message with the http-parser library: the whole head, then the body as it
- * arrives. The broker always writes what it forwards from this parsed form, so that the client and
- * the server agree on where a message ends. */
+/* Reads one HTTP/1 message with llhttp: the whole head, then the body as it arrives. The broker
+ * always writes what it forwards from this parsed form, so that the client and the server agree on
+ * where a message ends. */
 #pragma once
-#include <http_parser.h>
+#include <llhttp.h>
 
 #include "base/buf.h"
 #include "base/error.h"
@@ -23,16 +23,18 @@ struct http_reader {
     uint64_t length;
 
     /* Private. */
-    http_parser parser;
-    struct buf *body;
+    llhttp_t parser;
+    struct buf head, *body;
+    const char *parsed, *original; /* the same piece of the head; see feed_head */
     bool in_name;
 };
 
 /* Prepares for a message, also after an earlier one. A zeroed reader may be started or released. */
-void http_reader_start(struct http_reader *reader, enum http_parser_type type);
+void http_reader_start(struct http_reader *reader, llhttp_type_t type);
 void http_reader_release(struct http_reader *reader);
 /* Consumes bytes from `in` up to the end of the current stage, and appends the body's bytes to
- * `body`. Fails with ERR_USAGE if the input is not valid HTTP. */
+ * `body`. A message with no body is done as soon as its head is. Fails with ERR_USAGE if the input
+ * is not valid HTTP. */
 int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body,
                      struct error *err);
 /* Call this at the end of the input. Returns false if the message is incomplete. */

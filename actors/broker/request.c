@@ -26,7 +26,7 @@ void proxy_request_start(struct proxy_request *request)
 
 const char *proxy_request_method(const struct proxy_request *request)
 {
-    return http_method_str(request->reader.parser.method);
+    return llhttp_method_name(request->reader.parser.method);
 }
 
 /* Returns "user:password", or NULL if the value is not basic authentication. */
@@ -61,35 +61,42 @@ bool proxy_request_has_password(const struct proxy_request *request, const struc
     return has;
 }
 
-static void add_field(struct buf *out, const char *text, const struct http_parser_url *url,
-                      enum http_parser_url_fields field)
-{
-    if (url->field_set & 1 << field)
-        buf_add(out, text + url->field_data[field].off, url->field_data[field].len);
-}
-
 static int default_port(const struct target *target)
 {
     return target->is_tls ? 443 : 80;
 }
 
+/* Parses HOST[:PORT]. It is a host rule without wildcards, in which only IPv6 has brackets. */
+static bool parse_server(const char *text, bool needs_port, struct target *target)
+{
+    struct host_rule named;
+    if (strpbrk(text, "*/") || !host_rule_parse(text, &named) ||
+        (*text == '[') != (strchr(text, ':') != strrchr(text, ':')))
+        return false;
+    memcpy(target->host, named.host, sizeof target->host);
+    target->port = named.port == PORT_WEB ? default_port(target) : named.port;
+    return named.port != PORT_WEB || !needs_port;
+}
+
 /* Parses an absolute URL, or the host and port of a CONNECT. */
 static bool parse_url(const char *text, bool is_connect, struct target *target, struct buf *path)
 {
-    struct http_parser_url url;
-    http_parser_url_init(&url);
     target->is_tls = is_connect || !strncasecmp(text, "https://", 8);
+    if (is_connect) {
+        buf_puts(path, "/");
+        return parse_server(text, true, target);
+    }
     if (!target->is_tls && strncasecmp(text, "http://", 7) != 0)
         return false;
-    if (strlen(text) > UINT16_MAX || http_parser_parse_url(text, strlen(text), is_connect, &url))
-        return false;
-    target->port = url.field_set & 1 << UF_PORT ? url.port : default_port(target);
-    add_field(path, text, &url, UF_PATH);
-    buf_puts(path, path->size ? "" : "/");
-    buf_puts(path, url.field_set & 1 << UF_QUERY ? "?" : "");
-    add_field(path, text, &url, UF_QUERY);
-    return target->port && host_normalize(target->host, text + url.field_data[UF_HOST].off,
-                                          url.field_data[UF_HOST].len);
+    const char *start = strchr(text, '/') + 2, *rest = start + strcspn(start, "/?#");
+    const char *at = memchr(start, '@', (size_t)(rest - start));
+    start = at ? at + 1 : start;
+    buf_puts(path, *rest == '/' ? "" : "/");
+    buf_add(path, rest, strcspn(rest, "#"));
+    char *server = xmemdup(start, (size_t)(rest - start));
+    bool is_valid = parse_server(server, false, target);
+    free(server);
+    return is_valid;
 }
 
 static int find_target(struct proxy_request *request, const struct target *tunnel,
@@ -203,6 +210,8 @@ int proxy_request_check(struct proxy_request *request, const struct vm_access *a
     if (find_target(request, tunnel, err) < 0 ||
         allowlist_check_name(access->settings, access->in_setup, &request->target, err) < 0)
         return -1;
+    if (reader->parser.method == HTTP_CONNECT && reader->stage != READING_DONE)
+        return error_set(err, ERR_USAGE, NULL, "a CONNECT has no body");
     if (reader->parser.method == HTTP_CONNECT)
         return 0;
     if (check_host(request, err) < 0)

@@ -53,7 +53,7 @@ RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.
 
 $(DIST)/components: $(DIST)/objects/reins packaging/dist/components
 	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) \
-		$(WEB_PACKAGES) /usr/include/toml++/toml.h >$@
+		$(WEB_PACKAGES) /usr/include/toml++/toml.h $(LLHTTP_SOURCE)/llhttp.c >$@
 
 $(DIST)/NOTICES: $(DIST)/components $(wildcard packaging/dist/notices*) LICENSE
 	packaging/dist/notices $< >$@

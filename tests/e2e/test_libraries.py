@@ -33,7 +33,15 @@ front.listen(0, '127.0.0.1', () => console.log(String(front.address().port)));
 def test_version_names_the_libraries(reins):
     assert re.fullmatch(r"reins \d+\.\d+\.\d+", reins("--version").out.splitlines()[0])
     libraries = reins.libraries()
-    assert {"libcurl", "OpenSSL", "libssh2", "SQLite", "libpq", "libgit2"} <= libraries.keys()
+    assert {
+        "libcurl",
+        "OpenSSL",
+        "libssh2",
+        "llhttp",
+        "SQLite",
+        "libpq",
+        "libgit2",
+    } <= libraries.keys()
     assert all(re.match(r"\d+\.\d+", version) for version in libraries.values())
     assert libraries["PCRE2"].endswith(" (JIT)")
 

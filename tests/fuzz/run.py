@@ -194,7 +194,7 @@ def broker_seeds() -> list[bytes]:
         b"\x21POST /v1/ HTTP/1.1\r\nAuthorization: Bearer \x01\r\nContent-Length: 2\r\n\r\nab",
         b"\x03PUT /v1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nT: t\r\n\r\n",
         b"\x40CONNECT api.test:443 HTTP/1.1\r\nProxy-Authorization: Basic cmVpbnM6cA==\r\n\r\n",
-        b"\x00GET https://u@[2001:db8::1]/ HTTP/1.0\r\nX: \x01\r\n y\r\nUpgrade: h2c\r\n\r\n",
+        b"\x00GET https://u@[2001:db8::1]/ HTTP/1.0\r\nX: \x01\r\nUpgrade: h2c\r\n\r\n",
     ]
 
 
