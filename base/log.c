@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "base/visible.h"
 
@@ -165,8 +166,12 @@ static void report_dropped_lines(void)
     free(message);
 }
 
+METRIC(logged_errors, .name = "reins_log_errors_total", .help = "Lines logged at the level error.");
+
 static void write_line(enum log_level level, const char *key, const char *text)
 {
+    if (level == LOG_ERROR)
+        metric_count(&logged_errors);
     /* A job has secrets of its own. */
     const char *previous = log_set_job(key);
     char *message = make_safe(text);

@@ -1,5 +1,6 @@
 #include "base/metrics.h"
 
+#include <math.h>
 #include <pthread.h>
 
 #include "base/strlist.h"
@@ -88,6 +89,13 @@ void metric_record(struct metric *metric, double amount, const char *const *labe
     pthread_mutex_unlock(&lock);
 }
 
+void metric_replace(struct metric *gauge, double value, const char *const *labels)
+{
+    pthread_mutex_lock(&lock);
+    find_series(gauge, labels)->sum = value;
+    pthread_mutex_unlock(&lock);
+}
+
 /* Fills the missing values from label `at` on in every possible way. */
 static void create_combinations(struct metric *metric, const char **values, size_t at)
 {
@@ -127,7 +135,10 @@ static void print_line(struct buf *out, const char *name, const char *suffix, co
     buf_printf(out, "%s%s", name, suffix);
     if (*labels)
         buf_printf(out, "{%s}", labels);
-    buf_printf(out, " %.15g\n", value);
+    if (isinf(value))
+        buf_puts(out, " +Inf\n");
+    else
+        buf_printf(out, " %.15g\n", value);
 }
 
 void metrics_print_sample(struct buf *out, const char *name, const char *label,

@@ -53,6 +53,7 @@ struct metric {
 #define metric_count(metric, ...) metric_add(metric, 1, __VA_ARGS__)
 /* Adds to a counter or a gauge. */
 #define metric_add(metric, amount, ...) metric_record(metric, amount, METRIC_LABELS(__VA_ARGS__))
+#define metric_set(gauge, value, ...) metric_replace(gauge, value, METRIC_LABELS(__VA_ARGS__))
 /* Adds a sample to a histogram. */
 #define metric_observe(metric, sample, ...) metric_add(metric, sample, __VA_ARGS__)
 /* Creates series at zero: one for each listed value of the labels that are left out. */
@@ -61,6 +62,7 @@ struct metric {
 #define METRIC_LABELS(...) ((const char *const[MAX_METRIC_LABELS]){__VA_ARGS__})
 void metric_register(struct metric *metric);
 void metric_record(struct metric *metric, double amount, const char *const *labels);
+void metric_replace(struct metric *gauge, double value, const char *const *labels);
 void metric_create_series(struct metric *metric, const char *const *labels);
 
 /* Prints every metric that METRIC has defined, by name. */

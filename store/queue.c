@@ -4,9 +4,11 @@
 
 /* $1 is the time. */
 #define WAITS "due IS NOT NULL AND holder IS NULL AND due <= $1"
+/* A job that was interrupted is due from its creation, so its wait is not known. */
+#define WAITED "CASE WHEN due >= claimed THEN $1 - due ELSE -1.0 END"
 #define TAKE(which, locking)                                                                       \
     "UPDATE jobs SET holder = $2 WHERE key = (SELECT key FROM jobs WHERE " WAITS " AND " which     \
-    " ORDER BY due LIMIT 1" locking ") RETURNING key, batch"
+    " ORDER BY due LIMIT 1" locking ") RETURNING key, batch, " WAITED
 #define SKIPPING " FOR UPDATE SKIP LOCKED"
 #define IS_CANCELLED "key IN (SELECT job FROM mail WHERE type = 'cancel')"
 #define IN_GROUP "owner = $3 AND batch = $4"
@@ -100,7 +102,7 @@ void queue_groups_release(struct queue_groups *groups)
 static void read_entry(void *entry, const struct value *row)
 {
     *(struct queue_entry *)entry =
-        (struct queue_entry){xstrdup(row[0].bytes), xstrdup(row[1].bytes)};
+        (struct queue_entry){xstrdup(row[0].bytes), xstrdup(row[1].bytes), row[2].real};
 }
 
 static int finish_taking(struct connection *writing, struct queue_entry *entry)
@@ -229,5 +231,23 @@ int queue_length(struct store *store, const char *owner, int64_t *length, struct
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading, "SELECT count(*) FROM jobs WHERE " WAITS " AND owner = $2",
                  VALUES(REAL(clock_wall()), TEXT(owner)), read_length, length);
+    return database_end(reading);
+}
+
+static void read_backlog(void *context, const struct value *row)
+{
+    struct queue_backlog *backlog = context;
+    *(row[0].integer ? &backlog->batched : &backlog->single) =
+        (struct queue_depth){row[1].integer, MAX(row[2].real, 0)};
+}
+
+int queue_read_backlog(struct store *store, struct queue_backlog *backlog, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    *backlog = (struct queue_backlog){0};
+    database_run(reading,
+                 "SELECT CASE WHEN batch = '' THEN 0 ELSE 1 END, count(*), max(" WAITED ")"
+                 " FROM jobs WHERE " WAITS " GROUP BY 1",
+                 VALUES(REAL(clock_wall())), read_backlog, backlog);
     return database_end(reading);
 }

@@ -41,9 +41,9 @@ struct queue_groups {
 int queue_list_groups(struct store *store, struct queue_groups *groups, struct error *err);
 void queue_groups_release(struct queue_groups *groups);
 
-/* The caller frees both. */
 struct queue_entry {
-    char *key, *batch;
+    char *key, *batch; /* the caller frees both */
+    double waited_s;   /* negative if it is not known */
 };
 
 /* Takes the group's oldest job, unless other servers have used up its slots or its owner's. Returns
@@ -79,3 +79,15 @@ int queue_read_load(struct store *store, const char *holder, struct queue_load *
                     struct error *err);
 /* Counts a user's waiting jobs. */
 int queue_length(struct store *store, const char *owner, int64_t *length, struct error *err);
+
+struct queue_depth {
+    int64_t jobs;
+    double longest_wait_s;
+};
+
+/* The jobs that wait for a slot on any server. */
+struct queue_backlog {
+    struct queue_depth single, batched;
+};
+
+int queue_read_backlog(struct store *store, struct queue_backlog *backlog, struct error *err);

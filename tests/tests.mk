@@ -91,6 +91,17 @@ $(BUILD)/mcp-%/installed: tests/mcp/%.txt | packages-test
 test-mcp: $(BUILD)/reins $(BUILD)/mcp-current/installed $(BUILD)/mcp-older/installed
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/mcp $(PYTEST_FLAGS)
 
+# The package is only unpacked, because installing it would start a service.
+PROMETHEUS_BIN := $(BUILD)/prometheus/usr/bin
+$(PROMETHEUS_BIN)/promtool: | packages-test
+	@mkdir -p $(BUILD)/prometheus
+	cd $(BUILD)/prometheus && rm -f *.deb && apt-get download -qq prometheus && dpkg-deb -x *.deb .
+
+.PHONY: test-monitoring
+test-monitoring: $(BUILD)/reins $(PROMETHEUS_BIN)/promtool
+	$(WITH_REINS) PROMETHEUS_BIN=$(abspath $(PROMETHEUS_BIN)) $(PYTHON) -m pytest tests/monitoring \
+		$(PYTEST_FLAGS)
+
 $(BUILD)/acp/installed: tests/acp/requirements.txt | packages-test
 	$(PYTHON) -m venv --system-site-packages $(@D)
 	$(@D)/bin/pip install -q -r $<

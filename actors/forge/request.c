@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/plain_http.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
@@ -176,13 +177,27 @@ static int run(const struct forge *forge, struct http_exchange *exchange, struct
     }
 }
 
+METRIC(requests, .name = "reins_forge_requests_total", .help = "Requests to the APIs of forges.",
+       .labels = {
+           {.name = "outcome", .values = METRIC_VALUES("answered", "refused", "unavailable")}});
+
+/* A 404 or a 422 is an ordinary answer to some requests. */
+static const char *outcome_of(int result, long status)
+{
+    if (result < 0 || status == 429 || status >= 500)
+        return "unavailable";
+    return status == 401 || status == 403 ? "refused" : "answered";
+}
+
 static int run_with_token(const struct forge *forge, struct http_exchange *exchange,
                           struct error *err)
 {
     if (forge_check_pause(forge, err) < 0)
         return -1;
     forge->kind->add_headers(forge, &exchange->headers);
-    return run(forge, exchange, err);
+    int result = run(forge, exchange, err);
+    metric_count(&requests, outcome_of(result, exchange->status));
+    return result;
 }
 
 static cJSON *run_for_json(const struct forge *forge, struct http_exchange *exchange,

@@ -5,6 +5,7 @@
 
 #include "actors/model/http_attempt.h"
 #include "actors/model/model.h"
+#include "actors/model/model_metrics.h"
 #include "actors/model/rate_limit.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -46,7 +47,7 @@ struct pending {
     struct message *request;
     struct http_attempt attempt;
     ev_timer stall;
-    double asked_at, stalls_at;
+    double asked_at, attempted_at, stalls_at;
     double not_before;    /* the end of its backoff */
     double failing_since; /* 0 until an attempt has failed */
     unsigned failures, doubtful_failures;
@@ -103,6 +104,7 @@ static void set_stall_timer(struct pending *pending, double time)
 static void end_attempt(struct pending *pending, bool wasted)
 {
     struct usage usage = http_attempt_usage(&pending->attempt);
+    model_metrics_usage(pending->provider->endpoint.model.name, &usage);
     if (wasted && (usage.input || usage.output))
         send_event(pending, (struct model_event){.wasted_usage = usage_to_json(&usage)});
     http_attempt_release(&pending->attempt, pending->provider->http);
@@ -146,6 +148,7 @@ static void finish(struct pending *pending, enum error_kind kind, struct error *
         copy.kind = kind;
         error_context(&copy, "model %s", provider->endpoint.model.name);
         log_failed_request(pending, &copy);
+        model_metrics_failure(provider->endpoint.model.name, kind);
     }
     actor_reply(pending->request, kind == ERR_NONE ? NULL : &copy);
     free_pending(pending);
@@ -157,6 +160,8 @@ static void succeed(struct pending *pending)
     cJSON *reply = reply_to_json(&pending->attempt.reply);
     request_stamp(pending->attempt.request, reply);
     pending->provider->has_replied = true;
+    model_metrics_reply(pending->provider->endpoint.model.name,
+                        clock_steady() - pending->attempted_at);
     json_set(reply, "usage", usage_to_json(&usage));
     ((struct model_call *)pending->request->body)->reply = reply;
     finish(pending, ERR_NONE, NULL);
@@ -222,6 +227,8 @@ static void mark_accepted(struct pending *pending)
         return;
     pending->accepted = true;
     provider->accepted++;
+    model_metrics_first_token(provider->endpoint.model.name,
+                              clock_steady() - pending->attempted_at);
     rate_limit_accepted(&provider->rate_limit, pending->round, provider->in_flight);
     if (provider->waiting_count)
         actor_timer(&provider->actor, &clock_topic, 0);
@@ -246,6 +253,8 @@ static void handle_outcome(struct pending *pending, CURLcode code)
     struct model_call *call = pending->request->body;
     call->status = http_attempt_status(&pending->attempt);
     pending->provider->reached |= http_attempt_reached_server(&pending->attempt);
+    if (verdict != VERDICT_GOOD)
+        model_metrics_error(&pending->attempt, verdict, code);
     if (awaits_credentials(pending)) {
         log_for_job(LOG_INFO, job_of(pending), "model %s: refreshing the rejected credentials",
                     pending->provider->endpoint.model.name);
@@ -301,6 +310,7 @@ static void start_attempt(struct pending *pending, double now)
                                              .on_progress = on_progress,
                                              .owner = pending};
     pending->round = provider->rate_limit.round;
+    pending->attempted_at = now;
     leave_waiting(pending);
     set_stall_timer(pending, now + provider->endpoint.model.stall_s);
     provider->in_flight++;
@@ -465,5 +475,6 @@ actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint)
     provider->http = http_open(on_done);
     provider->endpoint = *endpoint;
     *endpoint = (struct endpoint){0};
+    model_metrics_declare(provider->endpoint.model.name);
     return provider->actor.id;
 }

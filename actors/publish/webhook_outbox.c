@@ -8,6 +8,7 @@
 #include "actors/runtime/http_blocking.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/plain_http.h"
 #include "config/secret_cache.h"
 #include "store/webhooks.h"
@@ -18,6 +19,17 @@
 #define MAX_TRIES 36
 #define MAX_WAIT_S 3600
 #define MAX_AWAITED_DELAY_S 2
+
+METRIC(calls, .name = "reins_webhook_calls_total", .help = "Attempts to call an outgoing webhook.",
+       .labels = {{.name = "webhook"},
+                  {.name = "outcome", .values = METRIC_VALUES("delivered", "failed", "dropped")}});
+
+void webhook_outbox_declare_metrics(const struct config *config)
+{
+    const cJSON *webhook;
+    cJSON_ArrayForEach(webhook, json_get(config->root, "webhooks"))
+        metric_declare(&calls, webhook->string);
+}
 
 static void release_outbox(void *body)
 {
@@ -99,6 +111,8 @@ static int deliver(const struct webhook_outbox *outbox, const struct outbox_call
                                      .timeout_s = TIMEOUT_S, .cancelled = cancelled};
     bool is_delivered = post(outbox, call, &exchange, &failure) == 0;
     http_exchange_release(&exchange);
+    const char *failed = call->tries >= MAX_TRIES ? "dropped" : "failed";
+    metric_count(&calls, outbox->name, is_delivered ? "delivered" : failed);
     if (is_delivered)
         log_debug("delivered call %s of the webhook %s", call->id, outbox->name);
     else if (call->tries >= MAX_TRIES)

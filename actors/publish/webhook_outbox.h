@@ -18,3 +18,4 @@ extern const struct topic webhook_outbox_topic;
 struct webhook_outbox *webhook_outbox_new(struct store *store, const struct config *config,
                                           const cJSON *webhook, bool awaits_retries);
 int webhook_outbox_work(void *outbox, const atomic_bool *cancelled, struct error *err);
+void webhook_outbox_declare_metrics(const struct config *config);

@@ -4,6 +4,7 @@
 
 #include "actors/scheduler/fair_share.h"
 #include "base/clock.h"
+#include "base/metrics.h"
 #include "store/batches.h"
 #include "store/job_access.h"
 #include "store/permissions.h"
@@ -11,6 +12,11 @@
 #define DEFAULT_USER_SLOTS 32
 /* The first jobs should not have to wait until thousands more have been taken. */
 #define MAX_TAKEN 64
+
+METRIC(queue_wait, .name = "reins_queue_wait_seconds", .type = METRIC_HISTOGRAM,
+       .help = "Time that jobs waited for a slot.",
+       .labels = {{.name = "kind", .values = METRIC_VALUES("single", "batch")}},
+       .bounds = {0.1, 0.5, 1, 5, 15, 30, 60, 120, 300, 900, 3600});
 
 static void release(void *body)
 {
@@ -72,6 +78,8 @@ static int take(struct claim *claim, const struct queue_group *group, struct err
                        : queue_take_cancelled(store_of(claim), claim->holder, &entry, err);
     if (result <= 0)
         return result;
+    if (group && entry.waited_s >= 0)
+        metric_observe(&queue_wait, entry.waited_s, *entry.batch ? "batch" : "single");
     struct claimed_job *job = PUSH(claim->jobs, claim->job_count);
     *job = (struct claimed_job){.key = entry.key, .batch = entry.batch};
     if (check_owner(claim, job, err) < 0)

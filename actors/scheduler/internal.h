@@ -21,7 +21,8 @@ struct running_job {
 struct store_queue {
     char *holder; /* NULL in a command */
     bool is_claiming, needs_claim, needs_upkeep;
-    size_t transfers; /* jobs that workers are taking for a terminal, or giving back */
+    double claimed_at; /* when a claim last succeeded, on the steady clock */
+    size_t transfers;  /* jobs that workers are taking for a terminal, or giving back */
     struct job_release **failed_releases;
     size_t failed_release_count;
 };

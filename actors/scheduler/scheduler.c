@@ -5,12 +5,27 @@
 #include "actors/scheduler/tunnel.h"
 #include "actors/scheduler/webhook_sender.h"
 #include "actors/vm/vm.h"
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 
 #define DEFAULT_SERVER_SLOTS 64
+/* The queue is polled every second. */
+#define STUCK_S 15
+
+METRIC(slots, .name = "reins_slots", .type = METRIC_GAUGE,
+       .help = "Jobs that this server may run at once.");
+METRIC(slots_used, .name = "reins_slots_used", .type = METRIC_GAUGE,
+       .help = "Jobs that this server is running.");
+METRIC(stops, .name = "reins_job_stops_total",
+       .help = "Jobs that stopped running, by their status then.",
+       .labels = {{.name = "status",
+                   .values = METRIC_VALUES("done", "failed", "check_failed", "limit", "cancelled",
+                                           "parked", "not_opened")}});
 
 const struct topic scheduler_shut_down = {"shut down", NULL};
 const struct topic scheduler_wake = {"wake", NULL};
+const struct topic scheduler_check = {"check the scheduler", NULL};
 const struct topic scheduler_attach = {"attach a terminal", terminal_request_release};
 
 struct running_job *scheduler_start_job(struct scheduler *s, struct job_request *request,
@@ -67,6 +82,7 @@ void scheduler_advance(struct scheduler *s)
 {
     while (serve_next_request(s))
         continue;
+    metric_set(&slots_used, (double)s->queue.running);
     store_queue_claim_if_due(s);
     if (s->shutdown && !s->running.count && !s->store_queue.is_claiming &&
         !s->store_queue.transfers) {
@@ -103,6 +119,15 @@ static void log_ending(const struct running_job *job, const struct message *repl
     log_set_job(previous);
 }
 
+static void count_stop(const struct message *reply)
+{
+    enum job_status status = job_status_get(((struct job_request *)reply->body)->result);
+    if (reply->err)
+        metric_count(&stops, "not_opened");
+    else
+        metric_count(&stops, job_status_name(job_status_is_final(status) ? status : JOB_PARKED));
+}
+
 static void answer_request(struct scheduler *s, struct message *request, struct message *reply)
 {
     const struct job_request *job = reply->body;
@@ -119,8 +144,10 @@ static void on_job_stopped(void *self, struct message *reply)
     struct job_request *request = reply->body;
     struct running_job *job = map_remove(&s->running, number_key(reply->from).text);
     log_ending(job, reply);
-    if (!job->is_terminal)
+    if (!job->is_terminal) {
         run_queue_return_slot(&s->queue);
+        count_stop(reply);
+    }
     if (job->is_terminal && reply->err && request->terminal_socket) {
         vm_refuse_terminal(request->terminal_socket, reply->err);
         request->terminal_socket = 0;
@@ -171,6 +198,18 @@ static void on_shut_down(void *self, struct message *request)
     stop_all(s, &(struct job_stop){.reason = "the server was stopped"});
 }
 
+static void on_check(void *self, struct message *request)
+{
+    const struct scheduler *s = self;
+    struct error err = {0};
+    if (s->queue.is_stopping)
+        error_fill(&err, ERR_UNAVAILABLE, NULL, "it is stopping");
+    else if (clock_steady() - s->store_queue.claimed_at > STUCK_S)
+        error_fill(&err, ERR_UNAVAILABLE, "Check the store.",
+                   "it has not been able to take jobs from the queue for %d s", STUCK_S);
+    actor_reply(request, err.kind == ERR_NONE ? NULL : &err);
+}
+
 /* Running jobs keep the config that they started with. */
 static void use_config(struct scheduler *s, struct config_snapshot *config_snapshot)
 {
@@ -178,6 +217,7 @@ static void use_config(struct scheduler *s, struct config_snapshot *config_snaps
     s->config_snapshot = config_snapshot_retain(config_snapshot);
     s->services = &config_snapshot->services;
     s->queue.slots = (size_t)server_setting(s->services->config, "slots", DEFAULT_SERVER_SLOTS);
+    metric_set(&slots, (double)s->queue.slots);
     actor_timer(&s->actor, &store_queue_poll_timer, 0);
 }
 
@@ -209,6 +249,7 @@ static struct scheduler *spawn(struct actor *parent)
         {MESSAGE_REPLY, &job_run, on_job_stopped},
         {MESSAGE_NOTE, &job_stop, on_stop},
         {MESSAGE_REQUEST, &scheduler_shut_down, on_shut_down},
+        {MESSAGE_REQUEST, &scheduler_check, on_check},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {MESSAGE_NOTE, &scheduler_wake, store_queue_on_wake},
         {MESSAGE_TIMER, &store_queue_poll_timer, store_queue_on_poll},
@@ -237,6 +278,7 @@ actor_id scheduler_spawn_for_server(struct actor *parent, struct config_snapshot
 {
     struct scheduler *s = spawn(parent);
     s->store_queue.holder = holder;
+    s->store_queue.claimed_at = clock_steady();
     use_config(s, config_snapshot);
     s->cluster = cluster_spawn(&s->actor, config_snapshot);
     return s->actor.id;

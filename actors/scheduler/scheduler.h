@@ -16,6 +16,9 @@
 extern const struct topic scheduler_shut_down;
 /* A note with no body: a job in the store's queue may want a slot. */
 extern const struct topic scheduler_wake;
+/* A request with no body, for a server. It fails if the scheduler is stopping, or if its visits to
+ * the queue have failed or hung for a while. */
+extern const struct topic scheduler_check;
 /* A note with a struct terminal_request: someone wants a terminal in one of the store's jobs. */
 extern const struct topic scheduler_attach;
 

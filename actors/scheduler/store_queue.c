@@ -192,10 +192,12 @@ void store_queue_on_claimed(void *self, struct message *reply)
     struct scheduler *s = self;
     const struct claim *claim = reply->body;
     s->store_queue.is_claiming = false;
-    if (reply->err)
+    if (reply->err) {
         log_failure(LOG_ERROR, reply->err, "cannot take jobs from the queue");
-    else
+    } else {
+        s->store_queue.claimed_at = clock_steady();
         budgets_update(s, claim);
+    }
     park_lost_jobs(s, &claim->lost);
     for (size_t i = 0; i < claim->job_count; i++) {
         const char *key = claim->jobs[i].key;

@@ -241,7 +241,7 @@ void api_fail(struct api_call *call, const struct error *err)
 {
     if (call->status < 400)
         call->status = status_of(err->kind);
-    if (call->status >= 500)
+    if (call->status >= 500 && !call->route->is_health_check) /* that logs its own failures */
         log_failure(LOG_ERROR, err, "%s %s failed with %u", call->route->method, call->route->path,
                     call->status);
     call->response_kind = API_REPLY;

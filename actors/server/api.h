@@ -64,8 +64,11 @@ cJSON *api_parse_value(const char *type, const char *text);
 void api_fail(struct api_call *call, const struct error *err);
 void api_call_release(void *call);
 
+/* Creates the series of the config's hooks. */
+void api_declare_hook_metrics(const struct config *config);
+
 /* The handlers that the route table names. */
 api_handler api_serve_events, api_serve_terminal, api_serve_memory_file; /* api.c */
 api_handler api_serve_mcp;                                               /* mcp/route.c */
 api_handler api_serve_hook;                                              /* hooks.c */
-api_handler api_serve_health, api_serve_metrics, api_serve_page;         /* status_routes.c */
+api_handler api_serve_metrics, api_serve_page;                           /* status_routes.c */

@@ -4,6 +4,7 @@
 #include "actors/server/api.h"
 #include "actors/service/issues/issues.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "config/issue_hooks.h"
 #include "config/secret_cache.h"
@@ -13,6 +14,14 @@
 
 #define MAX_DELIVERY_ID 200
 #define REPEATED "a repeated delivery"
+/* The label for deliveries to any name that the config lacks. No hook can be called this. */
+#define UNKNOWN_HOOK "(unknown)"
+
+METRIC(deliveries, .name = "reins_hook_deliveries_total",
+       .help = "Deliveries to incoming webhooks.",
+       .labels = {
+           {.name = "hook"},
+           {.name = "outcome", .values = METRIC_VALUES("accepted", "bad_signature", "failed")}});
 
 struct hook_delivery {
     struct api_call *call;
@@ -286,6 +295,21 @@ static void record_for_check(const struct hook_delivery *delivery)
         log_failure(LOG_WARN, &err, "cannot record a delivery for `reins check`");
 }
 
+void api_declare_hook_metrics(const struct config *config)
+{
+    const cJSON *hook;
+    metric_declare(&deliveries, UNKNOWN_HOOK, "bad_signature");
+    cJSON_ArrayForEach(hook, json_get(config->root, "hooks"))
+        metric_declare(&deliveries, hook->string);
+}
+
+static void count_delivery(const struct hook_delivery *delivery, bool is_taken)
+{
+    const char *refusal = delivery->call->status == 401 ? "bad_signature" : "failed";
+    metric_count(&deliveries, delivery->hook ? delivery->hook->string : UNKNOWN_HOOK,
+                 is_taken ? "accepted" : refusal);
+}
+
 int api_serve_hook(struct api_call *call, struct error *err)
 {
     struct hook_delivery delivery = {
@@ -293,6 +317,7 @@ int api_serve_hook(struct api_call *call, struct error *err)
     bool is_taken = take(&delivery, err) == 0;
     if (!is_taken)
         log_failure(LOG_WARN, err, "refused a delivery to the hook %.100s", call->path_parameter);
+    count_delivery(&delivery, is_taken);
     record_for_check(&delivery);
     cJSON_Delete(delivery.payload);
     return is_taken ? 0 : -1;

@@ -83,7 +83,7 @@ static const struct api_route routes[] = {
     {"POST", "/mcp", .handle = api_serve_mcp, .max_raw_body = MAX_API_JSON},
     {"GET", "/metrics", .handle = api_serve_metrics,
      .type = "text/plain; version=0.0.4; charset=utf-8"},
-    {"GET", "/healthz", .handle = api_serve_health, .is_public = true},
+    {"GET", "/healthz", .is_health_check = true, .is_public = true},
     {"GET", "/openapi.json", .handle = serve_openapi, .type = JSON, .is_public = true},
     {"GET", "/", .handle = api_serve_page, .is_public = true},
     {"GET", "/assets/{name}", .handle = api_serve_page, .is_public = true, .takes_slashes = true},

@@ -16,6 +16,7 @@ struct api_route {
     bool is_public;           /* it needs no token */
     bool takes_slashes;       /* its parameter is the whole rest of the path */
     bool takes_form;          /* its raw body is multipart/form-data; see http/form.h */
+    bool is_health_check;     /* the health actor answers it, so it never waits for a worker */
     api_handler *handle;      /* NULL if it is enough to run the operation */
     const char *type;         /* the Content-Type of a response that is not the JSON reply */
     size_t max_raw_body;      /* for a request body that is not JSON */

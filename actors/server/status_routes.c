@@ -1,35 +1,18 @@
-/* The routes about the server itself: its health, its metrics and its web page. */
+/* The routes about the server itself: its metrics and its web page. Its health is in health.c. */
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "actors/publish/webhook_outbox.h"
 #include "actors/server/api.h"
 #include "actors/server/http/web_assets.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/metrics.h"
-#include "base/spawner.h"
 #include "base/version.h"
 #include "store/job_access.h"
-#include "store/vm_records.h"
-
-int api_serve_health(struct api_call *call, struct error *err)
-{
-    if (!spawner_is_alive())
-        return error_set(err, ERR_UNAVAILABLE, "Restart the server.",
-                         "the spawner has died, so no VM can be started");
-    struct buf identity = {0};
-    int result = store_identity(call->service.store, &identity, err);
-    buf_release(&identity);
-    if (result < 0) {
-        /* The cause may name the database, and this route is public. */
-        log_failure(LOG_ERROR, err, "the health check cannot read the store");
-        return error_set(err, ERR_UNAVAILABLE, NULL, "the store does not answer");
-    }
-    call->service.reply = cJSON_CreateObject();
-    json_set_string(call->service.reply, "status", "ok");
-    return 0;
-}
+#include "store/probe.h"
+#include "store/queue.h"
 
 int api_serve_page(struct api_call *call, struct error *err)
 {
@@ -70,11 +53,34 @@ static void add_process_metrics(struct buf *out)
 {
     add_gauge(out, "process_resident_memory_bytes", "Resident memory.", resident_bytes());
     add_gauge(out, "process_open_fds", "Open descriptors.", open_files());
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    add_gauge(out, "process_max_fds", "The limit on open descriptors.", (double)files.rlim_cur);
     metrics_print_heading(out, "process_cpu_seconds_total", METRIC_COUNTER, "Processor time.");
     metrics_print_sample(out, "process_cpu_seconds_total", NULL, NULL,
                          (double)clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1e9);
     metrics_print_heading(out, "reins_build_info", METRIC_GAUGE, "The version.");
     metrics_print_sample(out, "reins_build_info", "version", REINS_VERSION, 1);
+}
+
+static void add_by_kind(struct buf *out, const char *name, const char *help, double single,
+                        double batch)
+{
+    metrics_print_heading(out, name, METRIC_GAUGE, help);
+    metrics_print_sample(out, name, "kind", "single", single);
+    metrics_print_sample(out, name, "kind", "batch", batch);
+}
+
+static int add_queue_metrics(struct buf *out, struct store *store, struct error *err)
+{
+    struct queue_backlog backlog;
+    if (queue_read_backlog(store, &backlog, err) < 0)
+        return -1;
+    add_by_kind(out, "reins_queue_depth", "Jobs that wait for a slot on any server.",
+                (double)backlog.single.jobs, (double)backlog.batched.jobs);
+    add_by_kind(out, "reins_queue_oldest_seconds", "The longest that one of those jobs has waited.",
+                backlog.single.longest_wait_s, backlog.batched.longest_wait_s);
+    return 0;
 }
 
 int api_serve_metrics(struct api_call *call, struct error *err)
@@ -94,7 +100,13 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     cJSON_ArrayForEach(day, days)
         usd += json_number(day, "usd", 0);
     add_gauge(out, "reins_month_usd", "Spent this month: by all users, for an admin's token.", usd);
+    if (result == 0)
+        result = add_queue_metrics(out, service->store, err);
+    add_gauge(out, "reins_disk_free_bytes", "Free space on the state folder's disk.",
+              probe_free_bytes(service->store->folder));
     add_process_metrics(out);
+    api_declare_hook_metrics(service->config);
+    webhook_outbox_declare_metrics(service->config);
     metrics_print(out, service->caller.admin);
     cJSON_Delete(counts);
     cJSON_Delete(days);

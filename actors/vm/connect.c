@@ -1,5 +1,6 @@
 /* Connects the VM's actor to its guest, routes the guest's frames, and reconnects after a loss. */
 #include "actors/vm/internal.h"
+#include "actors/vm/vm_metrics.h"
 #include "actors/vm/warm_pool.h"
 #include "base/clock.h"
 
@@ -159,6 +160,7 @@ void vm_handle_loss(struct vm *vm)
 {
     struct error why = vm->failure;
     vm_log(vm, LOG_WARN, "lost its connection: %s", why.cause);
+    vm_metrics_disconnection(vm_settings(vm));
     if (why.kind == ERR_GONE && vm->request) {
         vm_destroy(vm, why);
         return;

@@ -5,6 +5,7 @@
 #include "actors/vm/params.h"
 #include "actors/vm/provision.h"
 #include "actors/vm/saved_state.h"
+#include "actors/vm/vm_metrics.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -210,13 +211,16 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
     origin_reset(&machine->origin, machine->store);
     machine_close_history(machine);
     list_release(&machine->warnings);
+    double began = clock_steady();
     if (check_epoch(machine, err) < 0 || provision(machine, spec, err) < 0) {
+        vm_metrics_failure(spec->settings, err);
         if (err->kind == ERR_GONE)
             err->kind = ERR_UNAVAILABLE;
         if (err->kind == ERR_FAILED && error_text_is_full_disk(err->cause))
             machine_explain_full_disk(err);
         return -1;
     }
+    vm_metrics_start(spec->settings, clock_steady() - began);
     collect_warnings(machine);
     random_hex(workspace_id, sizeof workspace_id - 1);
     string_set(&machine->record->workspace_id, workspace_id);

@@ -13,12 +13,16 @@
 #include "actors/server/schedule_timer.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/version.h"
 #include "cli/confine/confinement.h"
 #include "cli/context.h"
 #include "store/queue.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7347"
+
+METRIC(config_is_refused, .name = "reins_config_refused", .type = METRIC_GAUGE,
+       .help = "1 if the last reload was refused, so that the server has an older config.");
 
 struct server_process {
     struct context context;
@@ -153,7 +157,9 @@ static void reload(struct server_process *s, const struct message *reply)
     const actor_id users[] = {s->scheduler, s->server,         s->webhook_sender,
                               s->retention, s->schedule_timer, s->issue_timer};
     struct error err;
-    if (take_config(s, reply, &err) < 0) {
+    bool is_refused = take_config(s, reply, &err) < 0;
+    metric_set(&config_is_refused, is_refused);
+    if (is_refused) {
         log_failure(LOG_ERROR, &err, "the new config is refused, and the old one stays");
         return;
     }

@@ -58,7 +58,7 @@ def test_a_server_stops_with_requests_waiting(on_sqlite, reins, server):
         store.execute("BEGIN IMMEDIATE")
         for _ in range(20):
             begin(stack, ann, "POST /v1/jobs/job/share")
-        server.nobody.get("/healthz")
+        server.nobody.get("/openapi.json")
         server.running.process.terminate()
         wait_for(lambda: not is_listening(server.port))
         store.rollback()

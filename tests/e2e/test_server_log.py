@@ -1,11 +1,8 @@
-"""What a server tells its operator: the diagnostic log, and /healthz."""
+"""What a server tells its operator in the diagnostic log."""
 
 import json
-import os
 import signal
-from pathlib import Path
 
-from tests.support.harness import wait_for
 from tests.support.server import User
 
 
@@ -34,12 +31,3 @@ def test_the_log_has_each_step_and_refusal_but_no_token_or_query(reins, server):
     ]:
         assert any(x["level"] == level and words in x["message"] for x in lines), (words, log)
     assert not any(text in log for text in [ann.token, "not-a-token", "walrus"])
-
-
-def test_the_health_check_fails_once_the_spawner_has_died(server):
-    assert server.nobody.get("/healthz") == {"status": "ok"}
-    pid = server.running.process.pid
-    (spawner,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    os.kill(int(spawner), signal.SIGKILL)
-    wait_for(lambda: server.nobody.ask("GET", "/healthz").status == 503)
-    assert "spawner" in server.nobody.get("/healthz", 503)["error"]["message"]

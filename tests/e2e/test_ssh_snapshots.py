@@ -4,9 +4,7 @@ and test_saved_state.py."""
 import os
 import random
 import shutil
-import subprocess
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,6 +13,7 @@ from tests.e2e.test_saved_state import GONE, LOOK, SEEN, WORK, answer, make_proj
 from tests.support.drivers import kill_box, kill_checked
 from tests.support.harness import Reins, processes_with, wait_for
 from tests.support.model import bash
+from tests.support.mounts import mounted
 
 DAY = 86400
 
@@ -60,16 +59,6 @@ def interrupt(reins, sshd):
     (mark,) = wait_for(lambda: list(sshd.root.glob("*/home/begun")))
     job.kill()
     return mark.parents[1]
-
-
-@contextmanager
-def mounted(folder, kind, options):
-    folder.mkdir()
-    subprocess.run(["mount", "-t", kind, "-o", options, "none", folder], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def wrap_bwrap(reins, sshd, script):

@@ -48,7 +48,7 @@ struct http_request {
 struct server {
     struct actor actor;
     struct config_snapshot *config_snapshot;
-    actor_id scheduler;
+    actor_id scheduler, health;
     int listener;
     struct http_daemon **daemons;
     size_t daemon_count;

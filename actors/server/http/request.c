@@ -11,6 +11,7 @@
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/scheduler.h"
 #include "actors/server/anthropic/anthropic.h"
+#include "actors/server/health.h"
 #include "actors/server/http/form.h"
 #include "actors/server/http/internal.h"
 #include "actors/server/http/origin.h"
@@ -39,6 +40,8 @@
 METRIC(replies, .name = "reins_http_replies_total",
        .help = "Replies, by the class of their status.",
        .labels = {{.name = "class", .values = METRIC_VALUES("2xx", "3xx", "4xx", "5xx")}});
+METRIC(unauthorized, .name = "reins_http_unauthorized_total",
+       .help = "Requests with a token or a signature that was missing or wrong.");
 
 const struct topic request_work = {"request", api_call_release};
 static const struct topic request_sent = {"note that a response was sent", api_call_release};
@@ -159,6 +162,8 @@ static void log_request(const struct api_call *call, unsigned status)
 
 static void count_reply(unsigned status)
 {
+    if (status == 401)
+        metric_count(&unauthorized);
     if (status >= 200)
         metric_count(&replies, replies.labels[0].values[status / 100 - 2]);
 }
@@ -395,6 +400,28 @@ static enum MHD_Result receive(struct http_request *request, const char *bytes, 
     return MHD_YES;
 }
 
+static void ask_health(struct http_request *request)
+{
+    struct server *server = request->server;
+    struct service_call *service = &request->call->service;
+    service->reply = cJSON_CreateObject();
+    json_set_string(service->reply, "status", "ok"); /* a failure replaces it */
+    request_await(request, actor_ask(&server->actor, server->health, &request_work, request->call));
+    request->call = NULL;
+}
+
+static void serve(struct http_request *request)
+{
+    const struct api_route *route = request->call->route;
+    request_suspend(request);
+    if (route->handle == api_serve_metrics)
+        actor_tell(&request->server->actor, request->server->health, &health_refresh, NULL);
+    if (route->is_health_check)
+        ask_health(request);
+    else
+        user_quota_serve(request);
+}
+
 enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, const char *path,
                                const char *method, const char *version, const char *bytes,
                                size_t *size, void **context)
@@ -426,8 +453,7 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
         end_form(request);
         if (has_failed(request))
             return respond(request);
-        request_suspend(request);
-        user_quota_serve(request);
+        serve(request);
         break;
     case ANSWERING:
         return respond(request);

@@ -3,13 +3,19 @@
 #include <sys/socket.h>
 
 #include "actors/events/subscription.h"
+#include "actors/server/health.h"
 #include "actors/server/http/internal.h"
+#include "base/certificate.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/metrics.h"
 #include "base/path.h"
 
 /* A request's headers must arrive within this time, however slowly they trickle in. */
 #define HEADER_TIMEOUT_S 60
+
+METRIC(certificate_expiry, .name = "reins_tls_expiry_timestamp_seconds", .type = METRIC_GAUGE,
+       .help = "When the certificate in use expires, or 0 without TLS.");
 
 static const struct topic tick = {"tick", NULL};
 
@@ -38,6 +44,8 @@ static void on_config_snapshot(void *self, struct message *note)
     config_snapshot_drop(server->config_snapshot);
     server->config_snapshot =
         config_snapshot_retain(((struct config_snapshot_note *)note->body)->config_snapshot);
+    actor_tell(&server->actor, server->health, &config_snapshot_topic, note->body);
+    note->body = NULL;
 }
 
 /* The library must not be stopped with a connection suspended. */
@@ -70,6 +78,9 @@ static int start_daemon(struct server *server, struct error *err)
         err->kind = ERR_USAGE;
         return -1;
     }
+    struct validity validity;
+    if (tls && certificate_validity(&server->certificate, &validity))
+        metric_set(&certificate_expiry, validity.until);
     if (daemons_add(server, err) == 0)
         return 0;
     if (tls)
@@ -108,6 +119,7 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
         return 0;
     }
     remove_downloads(config_snapshot->services.store);
+    server->health = health_spawn(&server->actor, config_snapshot, scheduler);
     delay_meter_start(&server->meter);
     actor_timer(&server->actor, &tick, TICK_S);
     return server->actor.id;

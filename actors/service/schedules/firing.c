@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/cron.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "store/job_key.h"
 
 #define MAX_RUNS_PER_ROUND 20
@@ -45,9 +46,14 @@ int firing_finish(const struct firing *firing, struct error *err)
     return database_end(writing);
 }
 
+METRIC(runs, .name = "reins_schedule_runs_total", .help = "Times that a schedule was due.",
+       .labels = {{.name = "outcome", .values = METRIC_VALUES("started", "skipped", "failed")}});
+
 static void log_outcome(const struct firing *firing)
 {
     const struct schedule_run *run = &firing->run;
+    const char *not_started = run->outcome == RUN_SKIPPED ? "skipped" : "failed";
+    metric_count(&runs, run->outcome == RUN_STARTED ? "started" : not_started);
     if (run->outcome == RUN_STARTED)
         log_for_job(LOG_INFO, run->job, "the schedule %s has started this job", name_of(firing));
     else if (run->outcome == RUN_SKIPPED)
