@@ -164,5 +164,6 @@ include tests/tests.mk
 include packaging/packaging.mk
 include tests/toolchains/toolchains.mk
 include tests/forge/forge.mk
+include tests/upgrade/upgrade.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

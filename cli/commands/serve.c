@@ -1,15 +1,14 @@
 /* `reins serve` starts the scheduler and the HTTP front end, and reloads the config on SIGHUP. */
-#include <errno.h>
-#include <netdb.h>
-#include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
 
 #include "actors/scheduler/retention.h"
 #include "actors/scheduler/scheduler.h"
 #include "actors/scheduler/webhook_sender.h"
+#include "actors/server/handover.h"
 #include "actors/server/http/server.h"
 #include "actors/server/issue_timer.h"
+#include "actors/server/listener.h"
 #include "actors/server/schedule_timer.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -19,7 +18,10 @@
 #include "cli/context.h"
 #include "store/queue.h"
 
-#define DEFAULT_LISTEN "127.0.0.1:7347"
+#define STORE_POLL_MS 100
+/* After this many polls of a store that cannot be migrated yet, the listener is closed, so that a
+ * proxy turns to the other servers. */
+#define POLLS_WHILE_LISTENING 10
 
 METRIC(config_is_refused, .name = "reins_config_refused", .type = METRIC_GAUGE,
        .help = "1 if the last reload was refused, so that the server has an older config.");
@@ -27,7 +29,7 @@ METRIC(config_is_refused, .name = "reins_config_refused", .type = METRIC_GAUGE,
 struct server_process {
     struct context context;
     struct config_snapshot *config_snapshot;
-    actor_id scheduler, server, webhook_sender, retention, schedule_timer, issue_timer;
+    actor_id scheduler, server, webhook_sender, retention, schedule_timer, issue_timer, handover;
     bool is_reading;   /* a worker is reading the config */
     bool wants_reload; /* a SIGHUP has come since that read began */
 };
@@ -37,73 +39,79 @@ static const cJSON *settings_of(const struct server_process *s)
     return json_get(s->context.config.root, "server");
 }
 
-static bool is_loopback(const struct sockaddr *address)
+static struct addrinfo *resolve_address(const struct server_process *s, struct error *err)
 {
-    if (address->sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == 127;
+    const char *given = flag_text(s->context.arguments, "--listen");
+    if (!given)
+        given = json_string(settings_of(s), "listen", DEFAULT_LISTEN);
+    bool allows_remote =
+        json_get(settings_of(s), "tls") || flag_text(s->context.arguments, "--plain-http");
+    return listener_resolve(given, allows_remote, err);
 }
 
-static int look_up(const char *given, struct addrinfo **found, struct error *err)
+/* Finds what would keep this server from starting, while the old one still runs. */
+static int check_before_replacing(struct server_process *s, const char *folder, struct error *err)
 {
-    const char *colon = strrchr(given, ':');
-    char *end = NULL;
-    if (!colon || strtoul(colon + 1, &end, 10) > 65535 || *end || end == colon + 1)
-        return error_set(err, ERR_USAGE, "Give HOST:PORT, such as " DEFAULT_LISTEN ".",
-                         "cannot listen on \"%.100s\"", given);
-    size_t bracket = *given == '[' && colon[-1] == ']';
-    char *host = xmemdup(given + bracket, (size_t)(colon - given) - 2 * bracket);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE};
-    int code = getaddrinfo(*host ? host : NULL, colon + 1, &hints, found);
-    free(host);
-    if (code)
-        return error_set(err, ERR_USAGE, "Give an address of this machine.",
-                         "cannot listen on %.100s: %s", given, gai_strerror(code));
+    const struct config *config = &s->context.config;
+    struct config_snapshot_note note = {.path = config->path};
+    int result = config_snapshot_read(&note, NULL, err);
+    config_snapshot_drop(note.config_snapshot);
+    if (result == 0)
+        result = server_check_tls(config, err);
+    if (result == 0)
+        result = store_check_schema(folder, json_string(config->root, "store", NULL), err);
+    if (result < 0)
+        error_context(err, "the old server keeps running");
+    return result;
+}
+
+static int take_listener(struct server_process *s, const struct addrinfo *address,
+                         struct error *err)
+{
+    char *folder = context_state_folder(s->context.arguments);
+    char *name = listener_name_of(address->ai_addr, address->ai_addrlen);
+    int listener =
+        check_before_replacing(s, folder, err) < 0 ? -1 : handover_take(folder, name, err);
+    free(name);
+    free(folder);
+    return listener;
+}
+
+/* A migration has to wait for the processes of an older release. That may close the listener. */
+static int await_store(struct server_process *s, int *listener, struct error *err)
+{
+    for (size_t polls = 0; context_open_store(&s->context, err) < 0; polls++) {
+        if (err->kind != ERR_BUSY)
+            return -1;
+        if (polls == POLLS_WHILE_LISTENING) {
+            log_failure(LOG_WARN, err, "waiting to start");
+            close_fd(listener);
+        }
+        poll(NULL, 0, STORE_POLL_MS);
+    }
     return 0;
 }
 
-static int listen_on(const struct addrinfo *address, const char *name, struct error *err)
+/* Returns the listener. The store is opened second, so that a server which cannot listen does not
+ * migrate it. */
+static int open_listener_and_store(struct server_process *s, struct error *err)
 {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
-        error_fill(err, ERR_USAGE, "Choose another with --listen.", "cannot listen on %s: %s", name,
-                   strerror(errno));
-        close_fd(&fd);
-    }
-    return fd;
-}
-
-static int open_listener(const struct server_process *s, struct error *err)
-{
-    const char *given = flag_text(s->context.arguments, "--listen");
-    struct addrinfo *address;
-    if (!given)
-        given = json_string(settings_of(s), "listen", DEFAULT_LISTEN);
-    if (look_up(given, &address, err) < 0)
+    struct addrinfo *address = resolve_address(s, err);
+    if (!address)
         return -1;
-    int fd = -1;
-    if (is_loopback(address->ai_addr) || json_get(settings_of(s), "tls") ||
-        flag_text(s->context.arguments, "--plain-http"))
-        fd = listen_on(address, given, err);
-    else
-        error_fill(err, ERR_USAGE,
-                   "Give \"server\" a \"tls\" certificate, or add --plain-http behind a proxy.",
-                   "on %s, tokens would cross the network unencrypted", given);
+    int listener = flag_text(s->context.arguments, "--replace") ? take_listener(s, address, err)
+                                                                : listener_open(address, err);
+    if (listener < 0 || await_store(s, &listener, err) < 0)
+        close_fd(&listener);
+    else if (listener < 0)
+        listener = listener_open(address, err);
     freeaddrinfo(address);
-    return fd;
+    return listener;
 }
 
-static void announce(const struct server_process *s, int listener)
+static void announce(const struct server_process *s, const char *address)
 {
-    struct sockaddr_storage address = {0};
-    socklen_t size = sizeof address;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-    getsockname(listener, (struct sockaddr *)&address, &size);
-    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    char *url = xformat(strchr(host, ':') ? "http%s://[%s]:%s" : "http%s://%s:%s",
-                        json_get(settings_of(s), "tls") ? "s" : "", host, port);
+    char *url = xformat("http%s://%s", json_get(settings_of(s), "tls") ? "s" : "", address);
     cJSON *result = cJSON_CreateObject();
     log_info("reins " REINS_VERSION " is listening on %s", url);
     json_set_string(result, "url", url);
@@ -174,7 +182,9 @@ static void reload(struct server_process *s, const struct message *reply)
 static int start(struct server_process *s, struct error *err)
 {
     struct context *context = &s->context;
-    int listener = context_load_config(context, NULL, err) < 0 ? -1 : open_listener(s, err);
+    if (context_load_config(context, NULL, err) < 0)
+        return -1;
+    int listener = open_listener_and_store(s, err);
     if (listener < 0 || context_start_services(context, err) < 0) {
         close_fd(&listener);
         return -1;
@@ -197,7 +207,10 @@ static int start(struct server_process *s, struct error *err)
     s->retention = retention_spawn(context->self, s->config_snapshot);
     s->schedule_timer = schedule_timer_spawn(context->self, s->config_snapshot, s->scheduler);
     s->issue_timer = issue_timer_spawn(context->self, s->config_snapshot, s->scheduler);
-    announce(s, listener);
+    char *address = listener_name(listener);
+    s->handover = handover_offer(context->self, context->services.store->folder, address, listener);
+    announce(s, address);
+    free(address);
     return 0;
 }
 
@@ -214,6 +227,8 @@ static void serve(struct server_process *s)
         message_free(message);
     }
     log_info("the server is stopping, and parks its jobs");
+    actor_stop(s->handover);
+    message_free(context_ask(context, s->server, &server_drain, NULL));
     actor_stop(s->server);
     actor_stop(s->webhook_sender);
     actor_stop(s->retention);
@@ -237,6 +252,7 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {
     {"--listen", "HOST:PORT", "where to listen (default: " DEFAULT_LISTEN ")"},
     {"--plain-http", NULL, "allow an address other than loopback without TLS"},
+    {"--replace", NULL, "take over from the server that runs on this address and state folder"},
     {0}};
 
 const struct command serve_command = {.name = "serve",

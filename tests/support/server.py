@@ -95,10 +95,10 @@ class Server:
     def written(self, file):
         return os.pread(file.fileno(), 1 << 20, 0).decode()
 
-    def start(self, **options):
+    def start(self, *flags, **options):
         """Starts the server. After a stop, it listens on the same port again."""
         self.running = self.reins.start(
-            "serve", "--listen", f"127.0.0.1:{self.port}", "--json", **options
+            "serve", "--listen", f"127.0.0.1:{self.port}", "--json", *flags, **options
         )
         process = self.running.process
         wait_for(lambda: "\n" in self.written(self.running.stdout) or process.poll() is not None)
@@ -124,6 +124,12 @@ class Server:
         self.running.signal(signal.SIGHUP)
         verdict = re.compile(r"(the config is reloaded|the new config is refused).*\n")
         return wait_for(lambda: verdict.search(self.written(self.running.stderr), len(before)))[0]
+
+    def replace(self):
+        """Has a new server take over, and checks that the old one has exited with success."""
+        old = self.running
+        self.start("--replace")
+        old.finish(0)
 
     def kill(self):
         self.running.kill()

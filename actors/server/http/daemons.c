@@ -6,6 +6,7 @@
 
 #include "actors/server/http/internal.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/metrics.h"
 
@@ -46,7 +47,7 @@ static void add_if_full(struct server *server)
 {
     struct error err;
     size_t connections = server->connection_count;
-    if (connections >= capacity_of(server) && !server->is_stopping &&
+    if (connections >= capacity_of(server) && !server->is_stopping && !server->drain_deadline &&
         connections - server->session_streams < MAX_CONNECTIONS + SPARE_CONNECTIONS &&
         daemons_add(server, &err) < 0)
         log_failure(LOG_WARN, &err, "cannot take more than %zu connections", connections);
@@ -78,6 +79,7 @@ static void on_connection(void *self, struct MHD_Connection *connection, void **
         .socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .idle_since = clock_steady(),
+        .awaits_response = true,
         .daemon = daemon,
         .next = server->connections,
         .from = &server->connections};
@@ -174,6 +176,14 @@ void daemons_tick(struct server *server)
             capacity_of(server) > server->connection_count + CONNECTIONS_PER_DAEMON)
             stop(server, i);
     add_if_full(server);
+}
+
+void daemons_stop_accepting(struct server *server)
+{
+    for (size_t i = 0; i < server->daemon_count; i++) {
+        int listener = MHD_quiesce_daemon(server->daemons[i]->library);
+        close_fd(&listener);
+    }
 }
 
 void daemons_stop(struct server *server)

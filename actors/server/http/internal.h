@@ -16,7 +16,8 @@
 /* One connection, for as long as it is open. */
 struct http_connection {
     int socket;
-    double idle_since; /* 0 while a request that has arrived in full is being answered */
+    double idle_since;    /* 0 while a request that has arrived in full is being answered */
+    bool awaits_response; /* it is new, or has a request that is not a stream or a terminal */
     struct http_daemon *daemon;
     struct http_connection *next, **from;
 };
@@ -62,6 +63,8 @@ struct server {
     struct stream_sweep *sweep; /* is being filled */
     bool is_sweeping;
     struct delay_meter meter;
+    struct message *drain; /* the server_drain request, until it is answered */
+    double drain_deadline; /* 0 until there has been one */
     bool is_stopping;
 };
 
@@ -119,6 +122,7 @@ void terminal_tick(struct server *server);
 /* daemons.c */
 int daemons_add(struct server *server, struct error *err);
 void daemons_tick(struct server *server);
+void daemons_stop_accepting(struct server *server);
 /* No connection may be suspended. */
 void daemons_stop(struct server *server);
 /* Has the library run soon. */

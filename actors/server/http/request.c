@@ -192,7 +192,7 @@ static enum MHD_Result respond(struct http_request *request)
     for (size_t i = 0; i < COUNT(headers); i++)
         if (headers[i][1])
             MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    if (is_crowded(request->server))
+    if (is_crowded(request->server) || request->server->drain_deadline)
         MHD_add_response_header(response, "Connection", "close");
     log_request(call, status);
     count_reply(status);
@@ -200,6 +200,8 @@ static enum MHD_Result respond(struct http_request *request)
     request->has_client = call->service.request_id &&
                           !peer_has_closed(server_connection(request->connection)->socket);
     server_connection(request->connection)->idle_since = 0;
+    if (call->response_kind == API_EVENTS || call->response_kind == API_TERMINAL)
+        server_connection(request->connection)->awaits_response = false;
     enum MHD_Result result = MHD_queue_response(request->connection, status, response);
     MHD_destroy_response(response);
     return result;
@@ -434,6 +436,7 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
     if (server->is_stopping)
         return MHD_NO;
     if (!request) {
+        server_connection(connection)->awaits_response = true;
         *context = new_request(server, connection, path);
         return begin(*context, method, path);
     }
@@ -500,6 +503,7 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
     if (!request)
         return;
     server_connection(connection)->idle_since = clock_steady();
+    server_connection(connection)->awaits_response = false;
     map_remove(&server->working, number_key(request->work).text);
     event_stream_close(request);
     form_close(request->form);

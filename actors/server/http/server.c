@@ -13,11 +13,15 @@
 
 /* A request's headers must arrive within this time, however slowly they trickle in. */
 #define HEADER_TIMEOUT_S 60
+/* The rest of the time that a stopping server has is for parking its jobs. */
+#define DRAIN_TIMEOUT_S 0.5
+#define DRAIN_POLL_S 0.005
 
 METRIC(certificate_expiry, .name = "reins_tls_expiry_timestamp_seconds", .type = METRIC_GAUGE,
        .help = "When the certificate in use expires, or 0 without TLS.");
 
-static const struct topic tick = {"tick", NULL};
+const struct topic server_drain = {"drain", NULL};
+static const struct topic tick = {"tick", NULL}, drain_timer = {"check the drain", NULL};
 
 bool peer_has_closed(int socket)
 {
@@ -36,6 +40,28 @@ static void on_tick(void *self, struct message *message)
     terminal_tick(server);
     daemons_tick(server);
     actor_timer(&server->actor, &tick, TICK_S);
+}
+
+static void on_drain_timer(void *self, struct message *message)
+{
+    (void)message;
+    struct server *server = self;
+    const struct http_connection *client = server->connections;
+    while (client && !client->awaits_response)
+        client = client->next;
+    if (client && clock_steady() < server->drain_deadline)
+        actor_timer(&server->actor, &drain_timer, DRAIN_POLL_S);
+    else
+        actor_reply(server->drain, NULL);
+}
+
+static void on_drain(void *self, struct message *request)
+{
+    struct server *server = self;
+    server->drain = request;
+    server->drain_deadline = clock_steady() + DRAIN_TIMEOUT_S;
+    daemons_stop_accepting(server);
+    actor_timer(&server->actor, &drain_timer, 0);
 }
 
 static void on_config_snapshot(void *self, struct message *note)
@@ -69,24 +95,42 @@ static void release(void *self)
     config_snapshot_drop(server->config_snapshot);
 }
 
-static int start_daemon(struct server *server, struct error *err)
+static bool belong_together(const struct buf *certificate, const struct buf *key)
 {
-    const cJSON *tls = json_get(json_get(server->config_snapshot->config.root, "server"), "tls");
-    if (tls &&
-        (file_read(json_string(tls, "certificate", ""), MIB, &server->certificate, err) < 0 ||
-         file_read(json_string(tls, "key", ""), MIB, &server->key, err) < 0)) {
+    struct MHD_Daemon *trial =
+        MHD_start_daemon(MHD_USE_TLS | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, request_handle,
+                         NULL, MHD_OPTION_HTTPS_MEM_CERT, buf_text(certificate),
+                         MHD_OPTION_HTTPS_MEM_KEY, buf_text(key), MHD_OPTION_END);
+    bool has_started = trial != NULL;
+    MHD_stop_daemon(trial);
+    return has_started;
+}
+
+/* Leaves both empty if the config has no "tls". */
+static int read_tls(const struct config *config, struct buf *certificate, struct buf *key,
+                    struct error *err)
+{
+    const cJSON *tls = json_get(json_get(config->root, "server"), "tls");
+    if (!tls)
+        return 0;
+    if (file_read(json_string(tls, "certificate", ""), MIB, certificate, err) < 0 ||
+        file_read(json_string(tls, "key", ""), MIB, key, err) < 0) {
         err->kind = ERR_USAGE;
         return -1;
     }
-    struct validity validity;
-    if (tls && certificate_validity(&server->certificate, &validity))
-        metric_set(&certificate_expiry, validity.until);
-    if (daemons_add(server, err) == 0)
-        return 0;
-    if (tls)
+    if (!belong_together(certificate, key))
         return error_set(err, ERR_USAGE, "Both are PEM files, and the key has no passphrase.",
                          "server.tls: the certificate and the key cannot be used together");
-    return -1;
+    return 0;
+}
+
+int server_check_tls(const struct config *config, struct error *err)
+{
+    struct buf certificate = {0}, key = {0};
+    int result = read_tls(config, &certificate, &key, err);
+    buf_release(&certificate);
+    buf_release(&key);
+    return result;
 }
 
 /* Removes the files that a killed server was writing for clients. */
@@ -107,6 +151,8 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
         {MESSAGE_REPLY, &stream_sweep_topic, stream_sweep_on_done},
         {MESSAGE_REPLY, &terminal_check, terminal_on_checked},
         {MESSAGE_TIMER, &tick, on_tick},
+        {MESSAGE_REQUEST, &server_drain, on_drain},
+        {MESSAGE_TIMER, &drain_timer, on_drain_timer},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
     static const struct actor_kind kind = {"server", sizeof(struct server), routes, release};
@@ -114,10 +160,14 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
     server->config_snapshot = config_snapshot_retain(config_snapshot);
     server->scheduler = scheduler;
     server->listener = listener;
-    if (start_daemon(server, err) < 0) {
+    if (read_tls(&config_snapshot->config, &server->certificate, &server->key, err) < 0 ||
+        daemons_add(server, err) < 0) {
         actor_stop(server->actor.id);
         return 0;
     }
+    struct validity validity;
+    if (server->key.data && certificate_validity(&server->certificate, &validity))
+        metric_set(&certificate_expiry, validity.until);
     remove_downloads(config_snapshot->services.store);
     server->health = health_spawn(&server->actor, config_snapshot, scheduler);
     delay_meter_start(&server->meter);
