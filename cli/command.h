@@ -40,7 +40,7 @@ enum command_scope {
     WORKS_ON_STATE_FOLDER, /* it ignores REINS_SERVER, and refuses --server */
     WORKS_ON_FILES,        /* it needs no jobs, so --server does no harm */
     USES_SERVICE,          /* it works the same in this process and through a server */
-    ADMINISTERS,           /* the same, but it ignores REINS_SERVER */
+    ADMINISTERS,           /* the same, but a store here that has users beats REINS_SERVER */
 };
 
 struct command {

@@ -13,6 +13,8 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "cli/confine/confinement.h"
+#include "cli/state/open_store.h"
+#include "cli/state/server_folder.h"
 #include "config/agent_graph.h"
 #include "config/resolved_agent.h"
 #include "store/job/spec.h"
@@ -69,6 +71,18 @@ static int find_store(const struct context *context, const char *folder, char **
     return 0;
 }
 
+static void explain_no_store(struct context *context, const char *folder, struct error *err)
+{
+    if (err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
+        error_fill(err, ERR_USAGE, "Give --state a folder that you can write to.", "%s",
+                   err->cause);
+    /* To a command, "not found" would mean that the store lacks what it asked for. */
+    context->lacks_store = err->kind == ERR_NOT_FOUND;
+    if (context->lacks_store)
+        err->kind = ERR_USAGE;
+    server_folder_explain(folder, err);
+}
+
 int context_open_store(struct context *context, struct error *err)
 {
     if (context->services.store)
@@ -76,16 +90,15 @@ int context_open_store(struct context *context, struct error *err)
     char *folder = context_state_folder(context->arguments), *url = NULL;
     cJSON *key = NULL;
     if (find_store(context, folder, &url, &key, err) == 0)
-        context->services.store = store_open(folder, url, err);
+        context->services.store = open_store_for(context->arguments, folder, url, err);
     if (context->services.store)
         context->services.store->encryption.source = key;
     else
         cJSON_Delete(key);
+    if (!context->services.store)
+        explain_no_store(context, folder, err);
     free(url);
     free(folder);
-    if (!context->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
-        error_fill(err, ERR_USAGE, "Give --state a folder that you can write to.", "%s",
-                   err->cause);
     return context->services.store ? 0 : -1;
 }
 

@@ -21,6 +21,7 @@ struct context {
     struct console console;
     struct needed_files files;
     bool is_confined, is_sweeping;
+    bool lacks_store;  /* opening it failed only because there is none */
     bool uses_task_vm; /* a job needs the container engine, although no config names it */
     bool is_server;    /* SIGHUP reloads the config, and SIGINT acts like SIGTERM */
     ev_signal signals[3];

@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/confine/confinement.h"
 #include "cli/session/worker.h"
+#include "cli/state/server_folder.h"
 #include "cli/version.h"
 #include "config/secret_cache.h"
 #include "image/image.h"
@@ -114,6 +115,8 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
         return error_set(err, ERR_USAGE, "Leave out --server, and run it on the server's machine.",
                          "`reins %s` works on the state folder, not through a server",
                          command->name);
+    if (!client_names_server(arguments) && server_folder_enter(arguments, err) < 0)
+        return -1;
     enum log_level level = command == &serve_command ? LOG_INFO : LOG_OFF;
     if (log_init(level, secrets_redact, err) < 0 || prepare_process(err) < 0)
         return -1;

@@ -13,8 +13,6 @@
 EMBED(embedded_schema, "config/schema.json");
 EMBED(embedded_template, "config/examples/template.jsonc");
 
-#define SYSTEM_CONFIG "/etc/reins/config.json"
-
 /* The keys whose values are paths. A star matches every member or item. */
 static const char *const path_keys[] = {"models/*/file",
                                         "models/*/ca",

@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 
+#define SYSTEM_CONFIG "/etc/reins/config.json"
+
 struct config {
     char *path; /* NULL if there is no file */
     cJSON *root;

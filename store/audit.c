@@ -271,20 +271,28 @@ static void read_listed(void *entries, const struct value *row)
     " OR EXISTS (SELECT 1 FROM jobs WHERE jobs.key = audit.job AND " USER_SEES_JOB                 \
     " AND audit.time + 1 >= jobs.created * 1000000))"
 
-int audit_list(struct store *store, const char *user, const char *job, int64_t after, int64_t max,
+#define OPTIONAL(parameter, test) " AND (CAST(" parameter " AS TEXT) IS NULL OR " test ")"
+#define OF_JOB                                                                                     \
+    OPTIONAL("$4", "job = $4 OR job = '@' || $4"                                                   \
+                   " OR substr(job, length(job) - length($4)) = '/' || $4")
+#define BY_WHOM OPTIONAL("$5", "coalesce(who, '" AUDIT_OPERATOR "') = $5")
+#define OF_KIND OPTIONAL("$6", "what = $6 OR substr(what, 1, length($6) + 1) = $6 || '_'")
+#define WITH_TEXT OPTIONAL("$7", "replace(data, $7, '') <> data")
+#define SELECT_FILTERED                                                                            \
+    SELECT_VISIBLE OF_JOB BY_WHOM OF_KIND WITH_TEXT " AND n < $8 AND time >= $9 AND time < $10"
+
+int audit_list(struct store *store, const char *user, const struct audit_filter *filter,
                cJSON *entries, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    if (job)
-        database_run(reading,
-                     SELECT_VISIBLE " AND (job = $4 OR job = '@' || $4"
-                                    " OR substr(job, length(job) - length($4)) = '/' || $4)"
-                                    " ORDER BY n LIMIT $3",
-                     VALUES(TEXT(user), INTEGER(after), INTEGER(max), TEXT(job)), read_listed,
-                     entries);
-    else
-        database_run(reading, SELECT_VISIBLE " ORDER BY n LIMIT $3",
-                     VALUES(TEXT(user), INTEGER(after), INTEGER(max)), read_listed, entries);
+    database_run(reading,
+                 filter->newest_first ? SELECT_FILTERED " ORDER BY n DESC LIMIT $3"
+                                      : SELECT_FILTERED " ORDER BY n LIMIT $3",
+                 VALUES(TEXT(user), INTEGER(filter->after), INTEGER(filter->max), TEXT(filter->job),
+                        TEXT(filter->who), TEXT(filter->what), TEXT(filter->text),
+                        INTEGER(filter->before), INTEGER(filter->since * 1000000),
+                        INTEGER(filter->until * 1000000)),
+                 read_listed, entries);
     return database_end(reading);
 }
 
@@ -330,6 +338,8 @@ int audit_verify(struct store *store, const struct hash *earlier, struct audit_s
                  &verification);
     if (database_end(reading) < 0)
         return -1;
+    *summary = (struct audit_summary){verification.last.n, verification.last.hash,
+                                      verification.is_broken || verification.earlier_head};
     if (verification.is_broken)
         return error_set(err, ERR_FAILED, remedy, "entry %lld of the audit was %s",
                          (long long)verification.last.n,
@@ -338,6 +348,5 @@ int audit_verify(struct store *store, const struct hash *earlier, struct audit_s
         return error_set(err, ERR_FAILED, remedy,
                          "the audit has no entry with that head: it was cut short or rewritten, or "
                          "the head is of another store");
-    *summary = (struct audit_summary){verification.last.n, verification.last.hash};
     return 0;
 }

@@ -16,6 +16,7 @@
 #define AUDIT_POLICY "(policy)"
 #define AUDIT_REINS "(reins)"
 #define AUDIT_STRANGER "(unknown)"
+#define AUDIT_OPERATOR "(operator)" /* how a NULL is shown and searched for */
 
 /* For actors. Buffers the entry without blocking, and the log writer stores it within about 0.1 s.
  * Returns false if the buffer is full because the store keeps failing. The caller must then refuse
@@ -46,15 +47,27 @@ int audit_seal_if_due(struct store *store, struct error *err);
 /* For store_close. Returns the number of buffered entries that could not be stored. */
 size_t audit_close(struct store *store);
 
-/* Adds up to `max` sealed entries after number `after`, each as {"n", "time", "job", "who", "what",
- * "data", "hash"}. An admin or the operator sees all entries, and other users those of the jobs
- * that they can see. `job` is a key, an id, or NULL for any job. */
-int audit_list(struct store *store, const char *user, const char *job, int64_t after, int64_t max,
+/* A NULL text matches every entry. */
+struct audit_filter {
+    const char *job; /* a key or an id */
+    const char *who;
+    const char *what;      /* also matches the kinds that begin with it and "_" */
+    const char *text;      /* a part of the data's JSON */
+    int64_t after, before; /* numbers of entries, both exclusive */
+    int64_t since, until;  /* in seconds; `until` is exclusive */
+    int64_t max;
+    bool newest_first;
+};
+
+/* Adds sealed entries, each as {"n", "time", "job", "who", "what", "data", "hash"}. An admin or the
+ * operator sees all entries, and other users those of the jobs that they can see. */
+int audit_list(struct store *store, const char *user, const struct audit_filter *filter,
                cJSON *entries, struct error *err);
 
 struct audit_summary {
     int64_t entries;
     struct hash head;
+    bool is_broken; /* tells that verdict from a failure to read */
 };
 
 /* Checks the hash chain. An ERR_FAILED names the first entry that breaks it. `earlier` is NULL, or

@@ -78,7 +78,8 @@ static void restrict_permissions(const char *path)
     close_fd(&folder);
 }
 
-static int open_sqlite(struct store *store, const char *locks, const char *file, struct error *err)
+static int open_sqlite(struct store *store, const char *locks, const char *file,
+                       struct schema schema, struct error *err)
 {
     /* The database holds code and conversations, so it is created private whatever the folder's
      * mode. */
@@ -91,20 +92,22 @@ static int open_sqlite(struct store *store, const char *locks, const char *file,
         return error_errno(err, "cannot open %s", locks);
     /* The lock keeps processes that start together from migrating the schema at the same time. */
     store_await_lock(store, "");
-    struct schema schema = {.is_in_use = store_has_other_locks(store)};
+    schema.is_in_use = store_has_other_locks(store);
     store->database = open_database(file, schema, err);
     store_unlock(store, "");
     return store->database ? 0 : -1;
 }
 
-static int open_postgres(struct store *store, const char *url, struct error *err)
+static int open_postgres(struct store *store, const char *url, struct schema schema,
+                         struct error *err)
 {
-    store->database = open_database(url, (struct schema){0}, err);
+    store->database = open_database(url, schema, err);
     store->lease = store->database ? lease_new(store->database) : NULL;
     return store->database ? 0 : -1;
 }
 
-struct store *store_open(const char *folder, const char *url, struct error *err)
+static struct store *open_store(const char *folder, const char *url, struct schema schema,
+                                struct error *err)
 {
     struct store *store = NEW(struct store);
     *store = (struct store){
@@ -124,13 +127,32 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
     int result = folder_make(folder, 0700, err);
     if (result == 0) {
         restrict_permissions(folder);
-        result = url ? open_postgres(store, url, err) : open_sqlite(store, locks, file, err);
+        result = url ? open_postgres(store, url, schema, err)
+                     : open_sqlite(store, locks, file, schema, err);
     }
     free(locks);
     free(file);
     if (result == 0)
         return store;
     store_close(store);
+    return NULL;
+}
+
+struct store *store_open(const char *folder, const char *url, struct error *err)
+{
+    return open_store(folder, url, (struct schema){0}, err);
+}
+
+struct store *store_open_existing(const char *folder, const char *url, struct error *err)
+{
+    char *file = path_join(folder, "store.db");
+    bool is_missing = !url && access(file, F_OK) < 0 && errno != EACCES;
+    free(file);
+    if (!is_missing)
+        return open_store(folder, url, (struct schema){.must_exist = true}, err);
+    error_fill(err, ERR_NOT_FOUND,
+               "Name the state folder with --state. `reins user add` or a job begins a new store.",
+               "there is no store in %s", folder);
     return NULL;
 }
 

@@ -68,6 +68,8 @@ struct store {
 /* Opens or creates the store in `folder`. With a `url` the database is on PostgreSQL, and the
  * folder holds only this machine's own files. */
 struct store *store_open(const char *folder, const char *url, struct error *err);
+/* The same, but fails with ERR_NOT_FOUND instead of creating one. */
+struct store *store_open_existing(const char *folder, const char *url, struct error *err);
 /* Fails if the store cannot be reached or is too new. It neither creates nor migrates one. */
 int store_check_schema(const char *folder, const char *url, struct error *err);
 void store_close(struct store *store);

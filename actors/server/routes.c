@@ -75,8 +75,10 @@ static const struct api_route routes[] = {
     {"POST", "/v1/tokens", .operation = OP_ADD_TOKEN},
     {"DELETE", "/v1/tokens/{token}", .operation = OP_REVOKE_TOKEN},
     {"GET", "/v1/audit", .operation = OP_LIST_AUDIT},
+    {"GET", "/v1/audit/verify", .operation = OP_VERIFY_AUDIT},
     {"GET", "/v1/schedules", .operation = OP_LIST_SCHEDULES},
     {"GET", "/v1/vms", .operation = OP_LIST_VMS},
+    {"DELETE", "/v1/vms/{name}", .operation = OP_REMOVE_VM},
 
     {"POST", "/v1/hooks/{name}", .handle = api_serve_hook, .max_raw_body = MAX_HOOK_BYTES,
      .is_public = true},

@@ -115,6 +115,8 @@ enum operation_needs {
     X(OP_ADD_TOKEN, op_add_token, NEEDS_NOTHING)                                                   \
     X(OP_REVOKE_TOKEN, op_revoke_token, NEEDS_NOTHING)                                             \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
+    X(OP_VERIFY_AUDIT, op_verify_audit, NEEDS_ADMIN)                                               \
+    X(OP_REMOVE_VM, op_remove_vm, NEEDS_ADMIN)                                                     \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)
 
 #define OPERATION_ID(id, function, needs) id,

@@ -1,15 +1,12 @@
 /* The read-only operations that are about no single job: the caller's own rights and spending,
- * search, the audit and the VMs. */
+ * and search. */
 #include "actors/scheduler/config_snapshot.h"
 #include "actors/service/internal.h"
-#include "actors/vm/listing.h"
 #include "base/clock.h"
 #include "config/resolved_agent.h"
-#include "store/audit.h"
 #include "store/permissions.h"
 #include "store/search/search.h"
 
-#define MAX_AUDIT_PAGE 1000
 #define DEFAULT_SEARCH_RESULTS 20
 #define DAY_S 86400
 
@@ -76,21 +73,4 @@ int op_search(struct service_call *call, struct error *err)
     if (param_count(call, "limit", 1, MAX_SEARCH_RESULTS, &request.limit, err) < 0)
         return -1;
     return store_search(call->store, &request, call->reply, err);
-}
-
-int op_list_audit(struct service_call *call, struct error *err)
-{
-    int64_t after = 0, max = MAX_AUDIT_PAGE;
-    if (param_count(call, "after", 0, INT64_MAX, &after, err) < 0 ||
-        param_count(call, "limit", 1, MAX_AUDIT_PAGE, &max, err) < 0 ||
-        audit_seal(call->store, err) < 0)
-        return -1;
-    return audit_list(call->store, call->caller.user, param_text(call, "job"), after, max,
-                      json_set(call->reply, "entries", cJSON_CreateArray()), err);
-}
-
-int op_list_vms(struct service_call *call, struct error *err)
-{
-    return listing_make(call->store, call->caller.user,
-                        json_set(call->reply, "vms", cJSON_CreateArray()), err);
 }

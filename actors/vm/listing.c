@@ -26,6 +26,18 @@ static const char *describe_job(const char *user, const char *owner)
     return user ? job_id_of(owner) : owner;
 }
 
+/* Whose job has the VM, or for whom it is kept. */
+static void set_user(cJSON *vm, const struct vm_record *record)
+{
+    char *user = job_account_of(record->owner);
+    if (!user && record->kept_as) {
+        const char *name = record->kept_as + strlen(OWNER_KEPT);
+        user = xmemdup(name, strcspn(name, "/"));
+    }
+    json_set_string(vm, "user", user && *user ? user : NULL);
+    free(user);
+}
+
 static void describe(struct store *store, const char *user, const struct vm_record *record,
                      cJSON *vm)
 {
@@ -34,6 +46,7 @@ static void describe(struct store *store, const char *user, const struct vm_reco
     json_set_string(vm, "driver", driver_for(record->settings)->name);
     json_set_string(vm, "host", record_host(record));
     json_set_string(vm, "job", describe_job(user, record->owner));
+    set_user(vm, record);
     json_set_string(vm, "state", describe_state(store, record));
     json_set_bool(vm, "kept", record->kept_as != NULL);
     json_set_number(vm, "created", record->created);
@@ -54,12 +67,14 @@ static bool is_visible(struct store *store, const char *user, const struct vm_re
     return visible;
 }
 
-int listing_make(struct store *store, const char *user, cJSON *vms, struct error *err)
+int listing_make(struct store *store, const struct caller *caller, cJSON *vms, struct error *err)
 {
+    const char *user = caller->user;
     struct vm_record_list records = {0};
     int result = record_list(store, NULL, &records, err);
     for (size_t i = 0; i < records.count; i++)
-        if (record_is_vm(records.items[i]) && is_visible(store, user, records.items[i]))
+        if (record_is_vm(records.items[i]) &&
+            (caller->admin || is_visible(store, user, records.items[i])))
             describe(store, user, records.items[i], json_push(vms));
     record_list_release(&records);
     return result;

@@ -1,18 +1,57 @@
 #include "cli/client/transport.h"
 #include "cli/job_flags.h"
+#include "store/users.h"
+
+bool client_names_server(const struct arguments *arguments)
+{
+    const struct command *command = arguments->command;
+    if (!command_uses_service(command) || !flag_or_variable(arguments, "--server", "REINS_SERVER"))
+        return false;
+    if (command->scope == USES_SERVICE || flag_text(arguments, "--server"))
+        return true;
+    /* `audit` shows the server's entries, so a verdict on any others would mislead. */
+    return command == &audit_verify_command && !flag_text(arguments, "--state");
+}
+
+/* A store that cannot be read may have users too. */
+static bool may_have_users_here(const struct arguments *arguments)
+{
+    struct arguments listing = *arguments;
+    listing.command = &user_ls_command; /* which never creates a store */
+    struct context context = {.arguments = &listing};
+    struct error err;
+    cJSON *users = cJSON_CreateArray();
+    bool may_have;
+    if (context_open_store(&context, &err) == 0)
+        may_have = users_list(context.services.store, NULL, users, &err) < 0 || users->child;
+    else
+        may_have = !context.lacks_store;
+    cJSON_Delete(users);
+    context_close(&context);
+    return may_have;
+}
+
+/* On a server's own machine REINS_SERVER is often set for other commands, with no admin's token. */
+static struct client *choose_transport(const struct arguments *arguments, struct error *err)
+{
+    const char *url = flag_or_variable(arguments, "--server", "REINS_SERVER");
+    if (client_names_server(arguments))
+        return http_client_new(url, err);
+    bool may_be_remote = url && !flag_text(arguments, "--state") && !may_have_users_here(arguments);
+    /* Without a token, this is the first step of setting that server up. */
+    struct client *remote = may_be_remote ? http_client_new(url, err) : NULL;
+    return remote ? remote : local_client_new();
+}
 
 struct client *client_open(const struct arguments *arguments, struct error *err)
 {
-    const char *url = flag_or_variable(arguments, "--server", "REINS_SERVER");
-    if (arguments->command->scope == ADMINISTERS && !flag_text(arguments, "--server"))
-        url = NULL;
-    struct client *client = url ? http_client_new(url, err) : local_client_new();
+    struct client *client = choose_transport(arguments, err);
     if (!client)
         return NULL;
     client->arguments = arguments;
     client->context.arguments = arguments;
     /* With a server the config is optional, but one that is asked for names secrets to withhold. */
-    if (url && flag_text(arguments, "--config") &&
+    if (client->server && flag_text(arguments, "--config") &&
         context_load_config(&client->context, NULL, err) < 0) {
         client_close(client);
         return NULL;

@@ -35,6 +35,8 @@ struct client_request {
     bool created;      /* out: a server has stored a new job */
 };
 
+/* Whether the command goes through a server, whatever this machine holds. */
+bool client_names_server(const struct arguments *arguments);
 /* Chooses the transport by --server and REINS_SERVER. It opens no store and no connection yet. */
 struct client *client_open(const struct arguments *arguments, struct error *err);
 void client_close(struct client *client);

@@ -16,6 +16,7 @@
 #include "base/version.h"
 #include "cli/confine/confinement.h"
 #include "cli/context.h"
+#include "cli/state/server_note.h"
 #include "store/queue.h"
 
 #define STORE_POLL_MS 100
@@ -207,6 +208,7 @@ static int start(struct server_process *s, struct error *err)
     s->retention = retention_spawn(context->self, s->config_snapshot);
     s->schedule_timer = schedule_timer_spawn(context->self, s->config_snapshot, s->scheduler);
     s->issue_timer = issue_timer_spawn(context->self, s->config_snapshot, s->scheduler);
+    server_note_write(context->services.store->folder, &context->config);
     char *address = listener_name(listener);
     s->handover = handover_offer(context->self, context->services.store->folder, address, listener);
     announce(s, address);

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "cli/context.h"
+#include "cli/state/open_store.h"
 #include "store/db/backup.h"
 #include "store/db/sqlite_to_postgres.h"
 #include "store/sealed.h"
@@ -28,6 +29,8 @@ static int back_up(const struct arguments *arguments, struct error *err)
     if (code == 0 && json_get(context.config.root, "store"))
         code = error_set(err, ERR_USAGE, "Back it up with pg_dump.",
                          "the config's \"store\" is on PostgreSQL");
+    if (code == 0)
+        code = refuse_second_store(arguments, folder, err);
     if (code == 0)
         code = backup_write(folder, path, &bytes, err);
     if (code == 0)

@@ -16,6 +16,9 @@ struct database *database_open(const char *location, const struct schema *schema
 int database_check_version(const struct schema *schema, size_t version, const char *name,
                            struct error *err)
 {
+    if (version == 0 && schema->must_exist)
+        return error_set(err, ERR_NOT_FOUND, "Check --state, and the config's \"store\".",
+                         "there is no store in %s, which is an empty database", name);
     if (version > schema->count)
         return error_set(err, ERR_USAGE,
                          "Upgrade reins, or restore a backup from before the store was upgraded.",

@@ -44,6 +44,7 @@ struct schema {
     size_t count;
     bool is_in_use;   /* another process works with the SQLite file; PostgreSQL has leases */
     bool only_checks; /* an older schema is left as it is, so the database must not be used */
+    bool must_exist;  /* a database with no schema is refused with ERR_NOT_FOUND */
 };
 
 /* `location` is a path or a URL. Brings the schema up to date. Fails with ERR_USAGE if it is newer,

@@ -181,7 +181,7 @@ static int migrate(struct pool *pool, struct schema schema, struct error *err)
     size_t version = version_of(reading);
     if (end(reading) < 0)
         return -1;
-    if (version >= schema.count || schema.only_checks)
+    if (version >= schema.count || schema.only_checks || (!version && schema.must_exist))
         return database_check_version(&schema, version, pool->address.name, err);
     /* Another process may have migrated it since. */
     struct connection *writing = begin(pool, ACCESS_SYNCED, err);

@@ -163,6 +163,7 @@ def test_it_has_each_decision_answer_and_memory_write(reins):
 
 
 def test_verify_does_not_pass_for_the_server_that_the_environment_names(reins):
-    reins.env["REINS_SERVER"] = "http://127.0.0.1:1"
-    assert "cannot be verified through it" in reins("audit", "verify", code=2).err
+    reins("user", "add", "ann")
+    reins.env["REINS_SERVER"] = reins.model.url
+    assert "REINS_TOKEN is not set" in reins("audit", "verify", code=2).err
     assert "is whole" in reins("audit", "verify", "--state", reins.state).out

@@ -27,8 +27,8 @@ def service_commands():
 def test_the_help_lists_server_only_where_it_works(reins):
     """The completions take their flags from the help."""
     reins.env["REINS_TOKEN"] = "unused"
-    assert {"run", "ls", "memory put", "vm ls", "audit"} <= service_commands()
-    for name in ["serve", "user add", "user ls", "gc", "store copy", "vm rm", "overlay ls", "init"]:
+    assert {"run", "ls", "memory put", "vm ls", "audit", "user add"} <= service_commands()
+    for name in ["serve", "gc", "store copy", "overlay ls", "init"]:
         assert name in helps() and name not in service_commands()
     for name in service_commands():
         words = re.search(r"\[flags\](.*)", helps()[name])[1].split("[")[0].split()

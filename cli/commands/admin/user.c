@@ -25,7 +25,13 @@ static cJSON *rights_params(const struct arguments *arguments)
 
 static int add(const struct arguments *arguments, struct error *err)
 {
-    return token_make(arguments, OP_ADD_USER, rights_params(arguments), err);
+    char *folder = context_state_folder(arguments);
+    bool had_store = store_is_in(folder);
+    int code = token_make(arguments, OP_ADD_USER, rights_params(arguments), err);
+    if (!had_store && store_is_in(folder))
+        print_text(stderr, "reins: began a new store in %s\n", folder);
+    free(folder);
+    return code;
 }
 
 /* Returns the reply with a "user" added, or NULL. */

@@ -1,0 +1,174 @@
+#include "cli/state/server_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/context.h"
+#include "cli/state/command_roles.h"
+#include "cli/state/environment_file.h"
+#include "cli/state/server_note.h"
+
+static bool lacks_variables; /* the installed server has some that this user cannot read */
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static bool is_unreadable(const char *path)
+{
+    return access(path, R_OK) < 0 && errno == EACCES;
+}
+
+/* Hidden files do not count, because the installed folder is also its account's home. */
+static bool is_in_use(const char *path)
+{
+    struct list names = {0};
+    bool has_state = false;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && folder_list(folder, &names) == 0)
+        for (size_t i = 0; i < names.count; i++)
+            has_state |= *names.items[i] != '.';
+    list_release(&names);
+    close_fd(&folder);
+    return has_state;
+}
+
+static int stat_in(const char *folder, const char *name, struct stat *status)
+{
+    char *path = path_join(folder, name);
+    int result = lstat(path, status);
+    free(path);
+    return result;
+}
+
+static bool root_means_installed(const struct arguments *arguments, const char *own)
+{
+    const char *config = flag_or_variable(arguments, "--config", "REINS_CONFIG");
+    if ((config && !is_same_file(config, SYSTEM_CONFIG)) ||
+        stat_in(own, SERVER_NOTE, &(struct stat){0}) == 0)
+        return false;
+    bool prefers = command_has_role(arguments->command, ROLE_PREFERS_SERVER);
+    if (is_in_use(own))
+        return prefers && is_in_use(INSTALLED_STATE);
+    /* The package makes the folder also for people who will never run a server. */
+    return (prefers || command_has_role(arguments->command, ROLE_ACCEPTS_SERVER)) &&
+           (is_in_use(INSTALLED_STATE) || access(SYSTEM_CONFIG, F_OK) == 0);
+}
+
+/* `own` is the caller's default folder. */
+static bool means_installed(const struct arguments *arguments, const char *own)
+{
+    struct stat installed;
+    if (flag_or_variable(arguments, "--state", "REINS_STATE") ||
+        stat(INSTALLED_STATE, &installed) < 0)
+        return false;
+    if (geteuid() == 0)
+        return root_means_installed(arguments, own);
+    return installed.st_uid == geteuid() && (is_in_use(INSTALLED_STATE) || !is_in_use(own));
+}
+
+/* The caller's own variables win. The server's log settings would only add noise to a command. */
+static void take_installed_variables(void)
+{
+    struct buf text = {0};
+    struct map variables = {0};
+    lacks_variables = is_unreadable(INSTALLED_ENVIRONMENT);
+    if (file_read_at(AT_FDCWD, INSTALLED_ENVIRONMENT, 0, 16 * MIB, &text) == 0)
+        environment_file_parse(buf_text(&text), &variables);
+    MAP_EACH(variable, &variables)
+        if (!starts_with(variable->key, "REINS_LOG") && !streq(variable->key, "REINS_SERVER"))
+            setenv(variable->key, variable->value, false);
+    map_release(&variables, free);
+    buf_release(&text);
+}
+
+/* Only administration follows the note. `serve` and `check` are how a new config is tried. */
+static void choose_config(const struct arguments *arguments, const char *folder, bool is_installed)
+{
+    const struct command *command = arguments->command;
+    if (flag_or_variable(arguments, "--config", "REINS_CONFIG"))
+        return;
+    struct server_note note = {0};
+    if (command_has_role(command, ROLE_PREFERS_SERVER) && command != &check_command)
+        note = server_note_read(folder);
+    if (note.config && access(note.config, F_OK) == 0)
+        setenv("REINS_CONFIG", note.config, true);
+    else if (is_installed && access(SYSTEM_CONFIG, F_OK) == 0)
+        setenv("REINS_CONFIG", SYSTEM_CONFIG, true);
+    free(note.config);
+}
+
+/* Returns false if root should stay root: the folder is no server's, or it is root's. */
+static bool find_owner(const struct command *command, const char *folder, bool is_installed,
+                       struct stat *owned)
+{
+    /* A backup writes nothing to the folder, and its file may be where only root can write. */
+    if (command == &store_backup_command)
+        return false;
+    bool is_found =
+        stat_in(folder, SERVER_NOTE, owned) == 0 || (is_installed && stat(folder, owned) == 0) ||
+        (command_has_role(command, ROLE_PREFERS_SERVER) && stat_in(folder, "store.db", owned) == 0);
+    return is_found && owned->st_uid != 0;
+}
+
+/* The server could not open a file that root had made in its folder. */
+static int become_owner(const char *folder, const struct stat *owned, struct error *err)
+{
+    static const char *const roots_places[] = {"XDG_CONFIG_HOME", "XDG_STATE_HOME",
+                                               "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
+    const struct passwd *account = getpwuid(owned->st_uid);
+    gid_t group = account ? account->pw_gid : owned->st_gid;
+    setenv("REINS_STATE", folder, true);
+    setenv("HOME", account ? account->pw_dir : folder, true);
+    for (size_t i = 0; i < COUNT(roots_places); i++)
+        unsetenv(roots_places[i]);
+    int grouped = account ? initgroups(account->pw_name, group) : setgroups(0, NULL);
+    if (grouped == 0 && setresgid(group, group, group) == 0 &&
+        setresuid(owned->st_uid, owned->st_uid, owned->st_uid) == 0)
+        return 0;
+    return error_set(err, ERR_USAGE, "Run the command as that user.",
+                     "cannot become the user %u, who owns %s: %s", (unsigned)owned->st_uid, folder,
+                     strerror(errno));
+}
+
+int server_folder_enter(const struct arguments *arguments, struct error *err)
+{
+    char *folder = context_state_folder(arguments);
+    if (means_installed(arguments, folder)) {
+        if (geteuid() == 0 && is_in_use(folder))
+            print_text(stderr, "reins: using the server's " INSTALLED_STATE ", not %s\n", folder);
+        string_set(&folder, INSTALLED_STATE);
+        setenv("REINS_STATE", folder, true);
+    }
+    bool is_installed = is_same_file(folder, INSTALLED_STATE);
+    choose_config(arguments, folder, is_installed);
+    if (is_installed)
+        take_installed_variables();
+    struct stat owned;
+    int result = 0;
+    if (geteuid() == 0 && find_owner(arguments->command, folder, is_installed, &owned))
+        result = become_owner(folder, &owned, err);
+    free(folder);
+    return result;
+}
+
+void server_folder_explain(const char *folder, struct error *err)
+{
+    bool is_installed = is_same_file(folder, INSTALLED_STATE);
+    if (is_installed && err->kind == ERR_UNAVAILABLE && lacks_variables)
+        error_remedy(err, "If the password is in " INSTALLED_ENVIRONMENT ", run `sudo reins ...` "
+                          "without -u. It reads that file, and then becomes this user.");
+    else if (is_unreadable(INSTALLED_STATE) && access(SYSTEM_CONFIG, F_OK) == 0 &&
+             (is_installed || !is_in_use(folder)))
+        error_remedy(err, "For this machine's server, run `sudo reins ...`. For a store of your "
+                          "own, give --config and --state.");
+}
