@@ -91,14 +91,10 @@ static void take_installed_variables(void)
     buf_release(&text);
 }
 
-/* Only administration follows the note. `serve` and `check` are how a new config is tried. */
-static void choose_config(const struct arguments *arguments, const char *folder, bool is_installed)
+static void choose_config(const char *folder, bool follows_note, bool is_installed)
 {
-    const struct command *command = arguments->command;
-    if (flag_or_variable(arguments, "--config", "REINS_CONFIG"))
-        return;
     struct server_note note = {0};
-    if (command_has_role(command, ROLE_PREFERS_SERVER) && command != &check_command)
+    if (follows_note)
         note = server_note_read(folder);
     if (note.config && access(note.config, F_OK) == 0)
         setenv("REINS_CONFIG", note.config, true);
@@ -150,13 +146,16 @@ int server_folder_enter(const struct arguments *arguments, struct error *err)
         setenv("REINS_STATE", folder, true);
     }
     bool is_installed = is_same_file(folder, INSTALLED_STATE);
-    choose_config(arguments, folder, is_installed);
+    const struct command *command = arguments->command;
+    struct stat owned;
+    bool changes_user = geteuid() == 0 && find_owner(command, folder, is_installed, &owned);
+    /* A person's own jobs, `serve` and `check` use the config that they have now. */
+    bool administers = command_has_role(command, ROLE_PREFERS_SERVER) && command != &check_command;
+    if (!flag_or_variable(arguments, "--config", "REINS_CONFIG"))
+        choose_config(folder, administers || changes_user, is_installed);
     if (is_installed)
         take_installed_variables();
-    struct stat owned;
-    int result = 0;
-    if (geteuid() == 0 && find_owner(arguments->command, folder, is_installed, &owned))
-        result = become_owner(folder, &owned, err);
+    int result = changes_user ? become_owner(folder, &owned, err) : 0;
     free(folder);
     return result;
 }

@@ -68,11 +68,12 @@ def test_a_server_that_systemd_runs_is_left_to_it(reins, server):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_root_does_not_take_over_from_an_ordinary_user(reins, server):
+def test_root_takes_over_as_the_servers_user(reins, server):
     reins.become_ordinary_user()
     server.start()
     user, reins.user = reins.user, None
-    assert "user" in try_replace(reins, server)
+    server.replace()
+    assert os.stat(f"/proc/{server.running.process.pid}").st_uid == user
     reins.user = user
     assert server.nobody.get("/openapi.json")
 
