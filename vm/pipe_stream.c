@@ -70,7 +70,7 @@ static void close_stream(struct stream *stream)
     free(self);
 }
 
-static struct pipe_stream *start_child(const struct spawn *child, struct error *err)
+struct stream *pipe_stream_open(const struct spawn *child, struct error *err)
 {
     int ends[2] = {-1, -1}, errors[2] = {-1, -1}, handle = -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
@@ -93,7 +93,12 @@ static struct pipe_stream *start_child(const struct spawn *child, struct error *
                                             .close = close_stream},
                                  .child = handle,
                                  .errors = errors[0]};
-    return self;
+    return &self->stream;
+}
+
+int pipe_stream_errors(const struct stream *stream)
+{
+    return ((const struct pipe_stream *)stream)->errors;
 }
 
 struct stream *pipe_stream_connect_guest(const struct vm_spec *spec, const struct spawn *child,
@@ -101,7 +106,7 @@ struct stream *pipe_stream_connect_guest(const struct vm_spec *spec, const struc
                                          struct guest_welcome *welcome, struct error *err)
 {
     struct buf stderr_tail = {0};
-    struct pipe_stream *self = start_child(child, err);
+    struct pipe_stream *self = (struct pipe_stream *)pipe_stream_open(child, err);
     if (!self)
         return NULL;
     self->stderr_tail = &stderr_tail;

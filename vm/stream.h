@@ -32,6 +32,3 @@ int stream_write_all(struct stream *stream, const void *bytes, size_t size,
                      const struct timeout *timeout, struct error *err);
 int stream_read_all(struct stream *stream, void *bytes, size_t size, const struct timeout *timeout,
                     struct error *err);
-/* Blocks while it resolves the host and connects. Returns a non-blocking socket, or -1. */
-int tcp_connect(const char *host, const char *port, const struct timeout *timeout,
-                struct error *err);

@@ -1,7 +1,6 @@
 /* Lists the files that reins itself opens. Its children start from the spawner and are not
  * confined, so their files are not listed. */
 #include <fcntl.h>
-#include <glob.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,18 +60,15 @@ void files_add_image(struct needed_files *files, const char *image)
         files_add_file(files, image);
 }
 
-/* Takes ownership of `value`. In ssh's config, "%d" stands for the home folder. */
+/* Takes ownership of `value`. */
 static void add_value(char *value, const char *from, struct list *paths)
 {
-    bool is_in_home = starts_with(value, "%d/");
-    if (is_in_home)
-        value[1] = '~';
     if (*value)
-        list_take(paths, path_absolute(from, value + is_in_home));
+        list_take(paths, path_absolute(from, value));
     free(value);
 }
 
-/* Git takes a space as part of the path, and ssh as a separator. Both readings are added. */
+/* A path may hold spaces or a comment's sign, so the whole value and each word of it are added. */
 static void add_values(const char *line, const char *from, struct list *paths)
 {
     size_t whole = *line == '"' ? 0 : strcspn(line, "#;\r");
@@ -89,7 +85,7 @@ static void add_values(const char *line, const char *from, struct list *paths)
     add_value(xmemdup(line, whole), from, paths);
 }
 
-/* Adds the paths that a file of git's or ssh's settings gives for a name, whatever the section. */
+/* Adds the paths that a file of git's settings gives for a name, whatever the section. */
 static void find_settings(const char *file, const char *name, const char *from, struct list *paths)
 {
     struct buf text = {0};
@@ -270,40 +266,9 @@ void files_add_repository(struct needed_files *files, const char *url)
         files_add_project(files, url);
 }
 
-static void find_ssh_files(const char *file, const char *own, int depth, struct list *named)
-{
-    struct list patterns = {0};
-    find_settings(file, "IdentityFile", NULL, named);
-    find_settings(file, "UserKnownHostsFile", NULL, named);
-    find_settings(file, "Include", own, &patterns);
-    for (size_t i = 0; depth < MAX_INCLUDES && i < patterns.count; i++) {
-        glob_t found = {0};
-        glob(patterns.items[i], 0, NULL, &found);
-        for (size_t j = 0; j < found.gl_pathc; j++)
-            find_ssh_files(found.gl_pathv[j], own, depth + 1, named);
-        globfree(&found);
-    }
-    list_release(&patterns);
-}
-
-static void add_ssh(struct needed_files *files, const char *config)
-{
-    struct list named = {0};
-    char *own = path_absolute(NULL, "~/.ssh"), *usual = path_join(own, "config");
-    find_ssh_files(config ? config : usual, own, 0, &named);
-    list_add_once(&files->readable, own);
-    for (size_t i = 0; i < named.count; i++)
-        files_add_file(files, named.items[i]);
-    list_release(&named);
-    free(usual);
-    free(own);
-}
-
 static void add_vm(struct needed_files *files, const cJSON *vm)
 {
     const char *driver = json_string(vm, "driver", "local");
-    if (json_get(vm, "hosts") || streq(driver, "command"))
-        add_ssh(files, json_string(vm, "ssh_config", NULL));
     if (streq(driver, "qemu"))
         files_add_image(files, json_string(vm, "image", NULL));
     if (!streq(driver, "local"))

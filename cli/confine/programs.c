@@ -12,6 +12,7 @@
 #include "overlay/git/run.h"
 #include "vm/drivers/container/engine.h"
 #include "vm/drivers/local/box_scan.h"
+#include "vm/ssh/client/command.h"
 
 #define RELOAD "reload"
 
@@ -84,21 +85,25 @@ static void add_named(void *rules, const cJSON *argv, const cJSON *entry)
     list_release(&env);
 }
 
-static void add_ssh(cJSON *rules, const cJSON *vm)
+static void add_ssh(cJSON *rules, const char *config)
 {
-    static const char *const endings[] = {"-- *", "-l * -- *", "-p * -- *", "-l * -p * -- *"};
-    const char *home = getenv("HOME");
-    char *usual = path_join(home ? home : "/", ".ssh/config");
-    for (size_t i = 0; i < COUNT(endings); i++) {
-        cJSON *rule = new_rule(NULL, "ssh -G -T -F", false, NULL);
-        struct list words = {0};
-        add_literal(json_get(rule, "argv"), json_string(vm, "ssh_config", usual));
-        list_split(&words, endings[i], ' ');
-        for (size_t j = 0; j < words.count; j++)
-            cJSON_AddItemToArray(json_get(rule, "argv"), cJSON_CreateString(words.items[j]));
-        add_once(rules, rule);
-        list_release(&words);
-    }
+    cJSON *rule = new_rule(NULL, "", true, "");
+    struct list words = {0}, env = {0};
+    ssh_command_start(config, &words);
+    for (size_t i = 0; i < words.count; i++)
+        add_literal(json_get(rule, "argv"), words.items[i]);
+    list_add_all(&env, SSH_NO_ASKPASS, SSH_PLAIN_SHELL, NULL);
+    json_set_strings(rule, "env", &env);
+    add_once(rules, rule);
+    list_release(&words);
+    list_release(&env);
+}
+
+static void add_hosts(cJSON *rules, const cJSON *vm)
+{
+    char *usual = path_absolute(NULL, SSH_USUAL_CONFIG);
+    add_ssh(rules, json_string(vm, "ssh_config", usual));
+    add_ssh(rules, SSH_NO_CONFIG);
     free(usual);
 }
 
@@ -149,7 +154,7 @@ static void add_driver(cJSON *rules, const cJSON *vm, const char *state)
     if (streq(driver, "container") && !json_get(vm, "hosts"))
         add_container(rules, vm);
     if (json_get(vm, "hosts") || streq(driver, "command"))
-        add_ssh(rules, vm);
+        add_hosts(rules, vm);
     add_transports(rules, vm);
     free(within);
     free(own);

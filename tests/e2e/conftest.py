@@ -1,8 +1,10 @@
+import subprocess
+
 import pytest
 
 from tests.support.cloud import Cloud
 from tests.support.evaluation import Evaluation
-from tests.support.harness import Reins
+from tests.support.harness import Reins, wait_for
 from tests.support.postgres import Database
 from tests.support.server import Server
 from tests.support.service import Service
@@ -54,6 +56,20 @@ def another_sshd(reins, sshd):
     yield make
     for server in servers:
         server.close()
+
+
+@pytest.fixture
+def ssh_agent(reins):
+    """Yields a function that loads a key into an ssh-agent and points reins at that agent."""
+    address = reins.folder / "agent"
+
+    def load(key):
+        reins.env["SSH_AUTH_SOCK"] = str(address)
+        wait_for(lambda: subprocess.run(["ssh-add", "-q", key], env=reins.env).returncode == 0)
+
+    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL) as running:
+        yield load
+        running.kill()
 
 
 @pytest.fixture

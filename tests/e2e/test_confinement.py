@@ -67,16 +67,23 @@ def test_the_state_is_closed_to_others(on_sqlite, reins):
 
 
 def test_a_file_that_nothing_names_cannot_be_read(reins, landlock, sshd):
-    """Its folder is known only once ssh has put in the host."""
-    vm = sshd.vm()
-    del vm["known_hosts"]
-    settings = reins.folder / "ssh"
-    known = put_files(reins.folder / "127.0.0.1", {"hosts": sshd.known_hosts.read_text()})
-    put_files(settings, {"config": f"UserKnownHostsFile {reins.folder}/%h/hosts\n"})
-    reins.config["vms"] = {"host": {**vm, "ssh_config": str(settings / "config")}}
-    assert f"{known}/hosts" in reins("check", code=1).out
-    reins.config["confine"] = {"read": [str(known)]}
-    reins("check")
+    """reins reads a refused key to say what is wrong with it. This one moves after the start."""
+    elsewhere = put_files(reins.folder / "elsewhere", {"key": "no key"})
+
+    def move_the_key(_):
+        sshd.key.unlink()
+        sshd.key.symlink_to(elsewhere / "key")
+        return bash("true")
+
+    (elsewhere / "key").chmod(0o600)
+    sshd.key.with_suffix(".pub").unlink()
+    reins.run(move_the_key, code=1)
+    assert f"{sshd.key}: Permission denied" in reins.result["reason"]
+    sshd.key.unlink()
+    sshd.key.touch()
+    reins.config["confine"] = {"read": [str(elsewhere)]}
+    reins.run(move_the_key, code=1, id="allowed")
+    assert "not a private key" in reins.result["reason"]
 
 
 @pytest.mark.parametrize("parks", [True, False])

@@ -65,41 +65,8 @@ def test_a_key_that_cannot_be_used_is_named_as_the_cause(
     assert cause in reins.result["reason"] and str(reins.folder / "key") in reins.result["reason"]
 
 
-@pytest.mark.parametrize("in_agent", [False, True])
-@pytest.mark.long
-def test_an_rsa_key_works_or_the_old_libssh2_is_named(reins, sshd, agent, in_agent):
-    key, vm = reins.folder / "key", reins.config["vms"]["host"]
-    sshd.authorized.write_text(keygen(key, "rsa"))
-    vm["key"] = str(key)
-    if in_agent:
-        agent(vm.pop("key"))
-    version = reins.libraries()["libssh2"]
-    if version.startswith("1.10."):
-        reins.run(bash("true"), code=1)
-        assert "RSA" in reins.result["reason"] and f"libssh2 {version}" in reins.result["reason"]
-    else:
-        assert reins.run(bash("echo in")) == ["in\n"]
-        sshd.authorized.write_text("")
-        reins.run(bash("true"), code=1, id="refused")
-        assert "authorized_keys" in reins.result["reason"] and "SHA-1" not in reins.result["reason"]
-
-
-@pytest.fixture
-def agent(reins):
-    """Yields a function that loads a key into an ssh-agent and points reins at that agent."""
-    address = reins.folder / "agent"
-
-    def load(key):
-        reins.env["SSH_AUTH_SOCK"] = str(address)
-        wait_for(lambda: subprocess.run(["ssh-add", "-q", key], env=reins.env).returncode == 0)
-
-    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL) as running:
-        yield load
-        running.kill()
-
-
-def test_ssh_agent(reins, sshd, agent):
-    agent(reins.config["vms"]["host"].pop("key"))
+def test_ssh_agent(reins, sshd, ssh_agent):
+    ssh_agent(reins.config["vms"]["host"].pop("key"))
     assert reins.run(bash("echo [$SSH_AUTH_SOCK]")) == ["[]\n"]
 
 
@@ -170,8 +137,7 @@ def read_packet(source):
     return size + source.read(int.from_bytes(size))
 
 
-def test_ctrl_c_amid_the_key_exchange_leaks_nothing(reins, sshd):
-    """Only the sanitized build can detect the leak."""
+def test_ctrl_c_amid_the_key_exchange_ends_ssh(reins, sshd):
     with socket.create_connection(("127.0.0.1", sshd.port)) as real, real.makefile("rb") as source:
         real.sendall(b"SSH-2.0-test\r\n")
         greeting = source.readline() + read_packet(source)
@@ -186,3 +152,4 @@ def test_ctrl_c_amid_the_key_exchange_leaks_nothing(reins, sshd):
             exchange_init, ecdh_init = 20, 30
             assert [read_packet(source)[5] for _ in range(2)] == [exchange_init, ecdh_init]
             job.signal(signal.SIGINT).finish(130)
+            assert source.read() == b""

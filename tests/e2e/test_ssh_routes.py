@@ -1,16 +1,18 @@
-"""Jump hosts and aliases, on several sshds."""
+"""Jump hosts, aliases and the rest of the user's ssh config, on several sshds."""
 
 import hashlib
 import random
 import shutil
+import socket
 import subprocess
 
 import pytest
 
 from tests.support.files import put_files
-from tests.support.harness import wait_for
+from tests.support.harness import processes_with, wait_for
 from tests.support.model import bash, closed_port
-from tests.support.sshd import keygen
+from tests.support.sshd import alias, keygen
+from tests.support.variants import long_only
 
 
 @pytest.fixture
@@ -25,11 +27,6 @@ def runs_on(reins, server):
 def refusal(reins, code=1):
     reins.run(bash("true"), code=code)
     return reins.result["reason"]
-
-
-def alias(name, server, *more):
-    lines = ["HostName 127.0.0.1", f"Port {server.port}", f"User {server.user}", *more]
-    return f"Host {name}\n" + "".join(f"  {line}\n" for line in lines)
 
 
 @pytest.mark.long
@@ -127,7 +124,6 @@ def test_the_vms_entry_outranks_the_ssh_config(reins, sshd, another_sshd, vm):
     "line, cause",
     [
         ("Nonsense yes", "Bad configuration option"),
-        ("ProxyCommand false", "ProxyCommand"),
         ("ProxyJump other", "circle"),
     ],
 )
@@ -137,15 +133,173 @@ def test_an_ssh_config_that_cannot_be_followed(reins, sshd, vm, line, cause):
     assert cause in refusal(reins) and not sshd.connections
 
 
-def test_ssh_is_needed_only_to_read_a_config(reins, sshd, vm):
-    put_files(reins.home, {".ssh/config": "Compression no\n"})
+def test_a_missing_ssh_is_named(reins, sshd):
     reins.env["PATH"] = str(reins.home)
-    assert "openssh-client" in refusal(reins)
-    vm["ssh_config"] = "/dev/null"
-    assert reins.run(bash("echo in"), id="again") == ["in\n"]
+    assert "apt-get install openssh-client" in refusal(reins)
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:port", "127.0.0.1:70000", "user@", "[::1", "-V"])
 def test_a_bad_address_is_refused(reins, vm, address):
     vm["hosts"] = [address]
     assert f"{address}: not an ssh address" in refusal(reins)
+
+
+def use_config(reins, vm, text, host="build"):
+    """Leaves everything to the ssh config, and returns its path."""
+    path = put_files(reins.folder / "settings", {"config": text}) / "config"
+    del vm["key"], vm["known_hosts"]
+    vm.update(hosts=[host], ssh_config=str(path))
+    return path
+
+
+def trusting(sshd):
+    sshd.address()
+    return f"Host *\n  UserKnownHostsFile {sshd.known_hosts}\n  IdentityFile {sshd.key}\n"
+
+
+def home_by_ssh(config, host="build"):
+    command = ["ssh", "-F", config, "-o", "BatchMode=yes", host, "echo $HOME"]
+    return subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL)
+
+
+@pytest.mark.long
+def test_each_hop_has_its_own_settings_as_in_ssh(reins, transport, sshd, another_sshd, vm):
+    outer, inner = another_sshd(), another_sshd()
+    text = ""
+    for name, jump in {"outer": outer, "inner": inner}.items():
+        key, known = jump.folder / "only 'this'", jump.folder / "its hosts"
+        jump.authorized.write_text(keygen(key))
+        known.write_text(f"{name} {jump.host_key}")
+        more = [f'IdentityFile "{key}"', f'UserKnownHostsFile "{known}"', f"HostKeyAlias {name}"]
+        text += alias(name, jump, *more, "IdentitiesOnly yes")
+    inner.configure("Ciphers aes128-cbc")
+    text += 'Match originalhost inner exec "test %n = inner"\n  Ciphers aes128-cbc\n'
+    text += alias("build", sshd, "ProxyJump outer,%r@inner")
+    config = use_config(reins, vm, text + trusting(sshd))
+    assert reins.run(bash("echo $HOME")) == [home_by_ssh(config)]
+    assert reins("ssh", "job", "--", "echo $HOME").out == f"{sshd.folder}\n"
+    assert len(outer.connections) == len(inner.connections) == len(sshd.connections)
+
+
+@pytest.mark.long
+def test_a_route_of_eight_jumps(reins, sshd, another_sshd, vm):
+    jump = another_sshd()
+    vm["jump"] = ",".join([jump.address()] * 8)
+    assert runs_on(reins, sshd) and len(jump.connections) == 8 * len(sshd.connections)
+
+
+@pytest.mark.parametrize("shell", ["/bin/bash", *long_only("/usr/sbin/nologin")])
+def test_a_proxy_command_reaches_the_first_hop(reins, sshd, another_sshd, vm, shell):
+    gate, jump = another_sshd(), another_sshd()
+    gate.address(), jump.address()
+    proxy = f"ProxyCommand ssh -F {reins.folder}/settings/config -W %h:%p gate"
+    text = alias("gate", gate) + alias("jump", jump, proxy) + alias("build", sshd, "ProxyJump jump")
+    use_config(reins, vm, text + trusting(sshd))
+    reins.env["SHELL"] = shell
+    assert runs_on(reins, sshd) and gate.connections and jump.connections
+
+
+@pytest.mark.long
+def test_a_proxy_command_that_fails_is_quoted(reins, sshd, vm):
+    use_config(reins, vm, "ProxyCommand sh -c 'echo Your session has expired >&2'\n")
+    vm["retry_s"] = 0
+    assert "its ProxyCommand reached no sshd: Your session has expired" in refusal(reins, code=5)
+
+
+@pytest.mark.long
+def test_identity_agent_and_identities_only(reins, sshd, vm, ssh_agent):
+    ssh_agent(sshd.key)
+    sshd.key.unlink()
+    agent = f"IdentityAgent {reins.env.pop('SSH_AUTH_SOCK')}"
+    text = alias("build", sshd, agent, f"UserKnownHostsFile {sshd.known_hosts}")
+    config = use_config(reins, vm, text + "  IdentitiesOnly yes\n  IdentityFile /nowhere\n")
+    assert "there is no key to log in with" in refusal(reins)
+    config.write_text(text)
+    assert reins.run(bash("echo $HOME"), id="again") == [home_by_ssh(config)]
+
+
+def test_the_config_cannot_open_a_way_back(reins, sshd, another_sshd, vm, ssh_agent):
+    jump, made = another_sshd(), put_files(reins.folder / "made", {"by-the-test": ""})
+    jump.address()
+    sshd.configure("AcceptEnv *_TOKEN")
+    ssh_agent(sshd.key)
+    reins.env["SOME_TOKEN"] = "private"
+    unwanted = f"""
+        ForwardAgent yes
+        LocalForward {made}/local {made}/nothing
+        RemoteForward {made}/remote {made}/nothing
+        PermitLocalCommand yes
+        LocalCommand touch {made}/command
+        ControlMaster auto
+        ControlPath {made}/master-%p
+        ControlPersist 5
+        RemoteCommand tmux
+        RequestTTY force
+        SessionType none
+        StdinNull yes
+        ForkAfterAuthentication yes
+        LogLevel QUIET
+        SendEnv *
+        SetEnv OTHER_TOKEN=private
+    """
+    text = alias("jump", jump) + alias("build", sshd, "ProxyJump jump") + trusting(sshd)
+    use_config(reins, vm, text + unwanted)
+    login = "ls ~/../made; echo [$SSH_AUTH_SOCK$SOME_TOKEN$OTHER_TOKEN] > ~/variables"
+    sshd.configure(f"ForceCommand {{ {login}; }} > ~/seen; exec bash --norc -s")
+    assert runs_on(reins, sshd)
+    assert (sshd.folder / "variables").read_text() == "[]\n"
+    assert (sshd.folder / "seen").read_text() == "by-the-test\n"
+    assert [path.name for path in made.iterdir()] == ["by-the-test"]
+
+
+@pytest.mark.parametrize("unknown", ["jump", *long_only("build")])
+def test_the_config_cannot_relax_the_check_of_host_keys(reins, sshd, another_sshd, vm, unknown):
+    jump = another_sshd()
+    text = alias("jump", jump) + alias("build", sshd, "ProxyJump jump") + trusting(sshd)
+    lax = "StrictHostKeyChecking no\nNoHostAuthenticationForLocalhost yes\n"
+    use_config(reins, vm, text + lax)
+    sshd.known_hosts.write_text("")
+    (sshd if unknown == "jump" else jump).address()
+    before = sshd.known_hosts.read_text()
+    assert f"{unknown}: its host key SHA256:" in refusal(reins)
+    assert sshd.known_hosts.read_text() == before
+
+
+@pytest.mark.long
+def test_the_hop_that_is_at_fault_is_named(reins, sshd, another_sshd, vm):
+    outer, inner = another_sshd(), another_sshd()
+    vm.update(jump=f"{outer.address()},{inner.address()}", retry_s=0)
+    inner.authorized.write_text("")
+    assert f"jump host {inner.address()}: every key is refused" in refusal(reins)
+    with closed_port() as holder:
+        port = holder.getsockname()[1]
+        vm.update(jump=outer.address(), hosts=[sshd.address(port)])
+        reins.run(bash("true"), code=5, id="beyond")
+    assert f"cannot connect to port {port} of 127.0.0.1: Connection refused" in reins.done.err
+
+
+@pytest.mark.long
+def test_a_silent_jump_host_is_named_and_no_ssh_is_left(reins, sshd, vm):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        vm.update(jump=sshd.address(silent.getsockname()[1]), retry_s=0, silence_s=2)
+        assert f"jump host {vm['jump']}: no answer in time" in refusal(reins, code=5)
+        wait_for(lambda: not processes_with(str(sshd.known_hosts)))
+
+
+@pytest.mark.long
+def test_a_killed_server_attaches_again_through_the_jump_host(reins, sshd, another_sshd, server):
+    jump = another_sshd()
+    jump.address()
+    text = alias("jump", jump) + alias("build", sshd, "ProxyJump jump") + trusting(sshd)
+    use_config(reins, reins.config["vms"]["host"], text)
+    reins.model.script = [bash("echo x >> ~/n; until [ -e ~/go ]; do sleep 0.02; done; cat ~/n")]
+    ann = server.user("ann")
+    server.start()
+    ann.submit()
+    wait_for((sshd.folder / "n").exists)
+    server.kill()
+    wait_for(lambda: not processes_with(str(reins.folder / "settings")))
+    server.start()
+    (sshd.folder / "go").touch()
+    ann.wait()
+    assert reins.model.requests[-1].results == ["x\n"]

@@ -16,6 +16,18 @@ def keygen(path, kind="ed25519", passphrase=""):
     return Path(f"{path}.pub").read_text()
 
 
+def certify(authority, key, *options):
+    """Writes KEY-cert.pub, and returns its path."""
+    sign = ["ssh-keygen", "-q", "-s", authority, "-I", "test", *options, f"{key}.pub"]
+    subprocess.run(sign, check=True)
+    return Path(f"{key}-cert.pub")
+
+
+def alias(name, server, *more):
+    lines = ["HostName 127.0.0.1", f"Port {server.port}", f"User {server.user}", *more]
+    return f"Host {name}\n" + "".join(f"  {line}\n" for line in lines)
+
+
 class Listener:
     def __init__(self, bound=None):
         self.socket = bound or closed_port()
@@ -63,6 +75,7 @@ class Sshd(Listener):
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)
         self.user, self.before = getpass.getuser(), []
+        self.key_exchange = "curve25519-sha256"  # ssh's first choice takes several times as long
         self.servers, self.connections = [], []
         super().__init__()
 
@@ -88,6 +101,7 @@ class Sshd(Listener):
 
     def serve(self, connection):
         command = [*self.before, "/usr/sbin/sshd", "-i", "-e", "-f", self.folder / "config"]
+        command += ["-o", f"KexAlgorithms={self.key_exchange}"]
         self.connections.append(connection)
         server = subprocess.Popen(
             command, stdin=connection, stdout=connection, stderr=subprocess.DEVNULL

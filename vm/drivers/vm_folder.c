@@ -125,14 +125,10 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
                                 struct error *err)
 {
     char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
-    struct ssh_login login = {.host = "vm",
-                              .port = "22",
-                              .user = user,
-                              .key = key,
+    struct ssh_login login = {.user = user,
+                              .key = access(key, F_OK) == 0 ? key : NULL,
                               .known_hosts = known,
                               .command = command};
-    login.needs_no_key = access(key, F_OK) < 0;
-    login.is_local = login.needs_no_key;
     struct timeout timeout = vm_timeout(spec);
     struct stream *stream = ssh_open(socket, &login, &timeout, err);
     free(known);

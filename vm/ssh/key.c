@@ -1,7 +1,6 @@
 #include "vm/ssh/key.h"
 
 #include <endian.h>
-#include <libssh2.h>
 #include <openssl/evp.h>
 
 #include "base/file.h"
@@ -72,11 +71,6 @@ int ssh_key_generate(struct buf *private_file, struct buf *public_line, struct e
     return 0;
 }
 
-bool ssh_rsa_is_outdated(void)
-{
-    return !libssh2_version(0x010b00);
-}
-
 /* Decodes the first bytes of an OpenSSH private key, which name the cipher and the key type. */
 static void decode_start(const char *text, uint8_t start[96])
 {
@@ -92,8 +86,6 @@ static void decode_start(const char *text, uint8_t start[96])
 
 int ssh_key_explain(const char *path, const char *user, struct error *err)
 {
-    static const char *use_ed25519 = "Make an Ed25519 key (ssh-keygen -t ed25519), add it to the "
-                                     "host's authorized_keys, and name it as \"key\".";
     struct buf file = {0};
     uint8_t start[96] = {0};
     if (file_read(path, MIB, &file, err) < 0) {
@@ -108,19 +100,11 @@ int ssh_key_explain(const char *path, const char *user, struct error *err)
                    "%s is not a private key", path);
     else if (strstr(text, "ENCRYPTED") || memmem(start, sizeof start, "bcrypt", 6))
         error_fill(err, ERR_FAILED,
-                   "Load it with ssh-add and leave \"key\" out, so that ssh-agent is used.",
+                   "Load it with ssh-add, and check that the user's authorized_keys has it.",
                    "the key %s has a passphrase", path);
-    else if (memmem(start, sizeof start, "sk-", 3))
-        error_fill(err, ERR_FAILED, use_ed25519,
-                   "%s is a hardware key, which this libssh2 cannot use", path);
-    else if (ssh_rsa_is_outdated() &&
-             (strstr(text, "BEGIN RSA") || memmem(start, sizeof start, "ssh-rsa", 7)))
-        error_fill(err, ERR_FAILED, use_ed25519,
-                   "%s is an RSA key, which libssh2 %s can sign with only by SHA-1, and the host "
-                   "refuses that",
-                   path, libssh2_version(0));
     else
-        error_fill(err, ERR_FAILED, "Add its public key to that user's authorized_keys.",
+        error_fill(err, ERR_FAILED,
+                   "Add its public key to that user's authorized_keys." SSH_OTHER_REFUSALS,
                    "the key %s is refused for the user %s", path, user);
     buf_release(&file);
     return -1;

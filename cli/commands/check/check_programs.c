@@ -28,6 +28,8 @@ static void need(cJSON *findings, const char *name, const char *use, const char 
 static void add_vm(cJSON *findings, const cJSON *vm)
 {
     const struct driver *driver = driver_for(vm);
+    if (json_get(vm, "hosts"))
+        need(findings, "ssh", "reaching other hosts", "openssh-client");
     if (driver == &local_driver) {
         need(findings, "bwrap", "the local box", "bubblewrap");
         if (!box_sshd())

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "vm/drivers/ssh/host_pool.h"
-#include "vm/ssh/route.h"
+#include "vm/ssh/client/route.h"
 
 #define MAX_OUTPUT (16 * MIB)
 /* The time between SIGTERM and SIGKILL. */

@@ -1,5 +1,6 @@
-/* Opens a shell at an ssh address ([user@]host[:port] or an alias), through any jump hosts. This
- * blocks. */
+/* Opens a shell at an ssh address ([user@]host[:port] or an alias), through any jump hosts. The
+ * system's OpenSSH client carries the connection, so every algorithm, kind of key and setting works
+ * as it does in `ssh`. This blocks. */
 #pragma once
 #include "vm/stream.h"
 
@@ -10,5 +11,7 @@ struct ssh_options {
     const char *config; /* the file to read instead of ~/.ssh/config */
 };
 
+/* The stream carries the shell's stdin, stdout and stderr. A refused key or host key is ERR_FAILED,
+ * and a temporary failure is ERR_UNAVAILABLE. */
 struct stream *ssh_route_open(const char *address, const struct ssh_options *options,
                               const struct timeout *timeout, struct error *err);
