@@ -97,7 +97,8 @@ static int grant(int ruleset, const char *path, uint64_t access, struct error *e
     return result;
 }
 
-int confine_files(const struct list *readable, const struct list *writable, struct error *err)
+int confine_files(const struct list *readable, const struct list *writable,
+                  const char *temporary_parent, struct error *err)
 {
     int version =
         (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -115,6 +116,8 @@ int confine_files(const struct list *readable, const struct list *writable, stru
         result = grant(ruleset, readable->items[i], LANDLOCK_ACCESS_FS_READ_FILE, err);
     for (size_t i = 0; result == 0 && i < writable->count; i++)
         result = grant(ruleset, writable->items[i], all & ~ACCESS_NEVER, err);
+    if (result == 0 && temporary_parent)
+        result = grant(ruleset, temporary_parent, LANDLOCK_ACCESS_FS_REMOVE_DIR, err);
     if (result == 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         result = error_errno(err, "cannot apply Landlock");
     if (result < 0)

@@ -25,7 +25,9 @@ struct compute_limits {
 bool confine_to_computing(const struct compute_limits *limits);
 
 /* Restricts the process to these files and folders, though it can still list any folder. Paths that
- * do not exist are skipped. Call it before the first thread starts. */
-int confine_files(const struct list *readable, const struct list *writable, struct error *err);
+ * do not exist are skipped. Call it before the first thread starts. Empty folders may also be
+ * removed from `temporary_parent`, unless it is NULL. */
+int confine_files(const struct list *readable, const struct list *writable,
+                  const char *temporary_parent, struct error *err);
 /* Whether confine_files allows access to this path, or to the folder where it would be created. */
 bool confine_allows(const char *path, bool to_write);

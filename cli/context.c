@@ -46,6 +46,14 @@ char *context_state_folder(const struct arguments *arguments)
                  : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
 }
 
+int context_check_store_url(const char *url, struct error *err)
+{
+    if (database_is_url(url))
+        return 0;
+    return error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
+                     "the config's \"store\" does not begin with postgresql://");
+}
+
 /* Copies the config's "store" and "encryption_key". The config is not kept, because a job's own may
  * be loaded later. A broken config does not keep a person from the jobs in a state folder. */
 static int find_store(const struct context *context, const char *folder, char **url, cJSON **key,
@@ -65,10 +73,7 @@ static int find_store(const struct context *context, const char *folder, char **
     *url = xstrdup(json_string(root, "store", NULL));
     *key = cJSON_Duplicate(json_get(root, "encryption_key"), true);
     config_release(&temporary.config);
-    if (*url && !database_is_url(*url))
-        return error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
-                         "the config's \"store\" does not begin with postgresql://");
-    return 0;
+    return *url ? context_check_store_url(*url, err) : 0;
 }
 
 static void explain_no_store(struct context *context, const char *folder, struct error *err)

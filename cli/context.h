@@ -9,8 +9,9 @@
 struct needed_files {
     struct list readable, writable;
     struct map projects;
-    const char *needs_all; /* why Landlock cannot be used, or NULL */
-    bool is_exact;         /* a file's folder is not added with it */
+    char *temporary_parent; /* holds a writable folder that the process will remove; or NULL */
+    const char *needs_all;  /* why Landlock cannot be used, or NULL */
+    bool is_exact;          /* a file's folder is not added with it */
 };
 
 struct context {
@@ -37,6 +38,7 @@ extern const struct topic context_reload;
  * names one, or NULL. */
 int context_load_config(struct context *context, const char *fallback, struct error *err);
 char *context_state_folder(const struct arguments *arguments);
+int context_check_store_url(const char *url, struct error *err);
 int context_open_store(struct context *context, struct error *err);
 /* Starts the loop. The store may be opened before or after. */
 int context_start(struct context *context, struct error *err);

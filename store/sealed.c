@@ -149,6 +149,23 @@ static const struct encryption_key *key_for_sealing(struct store *store, struct 
     return key;
 }
 
+int sealed_check_key(struct store *store, struct error *err)
+{
+    char *id = NULL;
+    if (find_key_id(store, NULL, &id, err) < 0)
+        return -1;
+    if (!id && !store->encryption.source)
+        return 0;
+    const struct encryption_key *key = load_key(store, false, err);
+    int result = key ? id != NULL : -1;
+    if (key && id && !streq(id, key->id)) {
+        refuse_key(key, id, err);
+        result = -1;
+    }
+    free(id);
+    return result;
+}
+
 int sealed_forget_key(struct store *store, struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);

@@ -156,16 +156,26 @@ struct store *store_open_existing(const char *folder, const char *url, struct er
     return NULL;
 }
 
-int store_check_schema(const char *folder, const char *url, struct error *err)
+int store_find_age(const char *folder, const char *url, enum store_age *age, struct error *err)
 {
+    size_t version = 0;
+    *age = STORE_MISSING;
     if (!url && !store_is_in(folder))
         return 0;
     char *location = url ? xstrdup(url) : path_join(folder, "store.db");
-    struct database *database = open_database(location, (struct schema){.only_checks = true}, err);
+    struct database *database =
+        open_database(location, (struct schema){.only_checks = true, .version = &version}, err);
+    if (version)
+        *age = version < COUNT(migrations) ? STORE_OLDER : STORE_CURRENT;
     int result = database ? 0 : -1;
     database_close(database);
     free(location);
     return result;
+}
+
+int store_check_schema(const char *folder, const char *url, struct error *err)
+{
+    return store_find_age(folder, url, &(enum store_age){0}, err);
 }
 
 void store_close(struct store *store)

@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
-#include "base/plain_http.h"
 #include "config/secret_cache.h"
 #include "store/webhooks.h"
 
@@ -68,17 +67,13 @@ static int send_call(struct http_exchange *exchange, struct error *err)
 static int post_to_slack(const struct webhook_outbox *outbox, const struct outbox_call *call,
                          struct http_exchange *exchange, struct error *err)
 {
-    char *url = secrets_read(json_get(outbox->webhook, "slack"), exchange->cancelled, err);
+    char *url = webhook_slack_url(outbox->webhook, exchange->cancelled, err);
     if (!url)
         return -1;
     char *message = webhook_slack_message(call->body, &outbox->config);
-    bool is_safe =
-        starts_with(url, "https://") || (starts_with(url, "http://") && !plain_http_is_remote(url));
     exchange->url = url;
     exchange->body = message;
-    int result = is_safe ? send_call(exchange, err)
-                         : error_set(err, ERR_USAGE, "Give it the URL of an incoming webhook.",
-                                     "its \"slack\" does not begin with https://");
+    int result = send_call(exchange, err);
     exchange->url = NULL;
     exchange->body = NULL;
     free(message);

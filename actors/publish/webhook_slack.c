@@ -4,7 +4,9 @@
 #include "actors/publish/webhook_slack.h"
 
 #include "base/json.h"
+#include "base/plain_http.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
 #include "config/server_url.h"
 
 /* Escaping makes a text up to five times as long, and a text object holds 3,000 characters. */
@@ -143,4 +145,16 @@ char *webhook_slack_message(const char *notification, const struct config *confi
     cJSON_Delete(message);
     cJSON_Delete(body);
     return text;
+}
+
+char *webhook_slack_url(const cJSON *webhook, const atomic_bool *cancelled, struct error *err)
+{
+    char *url = secrets_read(json_get(webhook, "slack"), cancelled, err);
+    if (!url || starts_with(url, "https://") ||
+        (starts_with(url, "http://") && !plain_http_is_remote(url)))
+        return url;
+    free(url);
+    error_fill(err, ERR_USAGE, "Give it the URL of an incoming webhook.",
+               "its \"slack\" does not begin with https://");
+    return NULL;
 }

@@ -229,6 +229,24 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
     return handle;
 }
 
+static int is_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                        curl_off_t sent)
+{
+    (void)to_get;
+    (void)got;
+    (void)to_send;
+    (void)sent;
+    const atomic_bool *cancelled = context;
+    return cancelled && *cancelled;
+}
+
+void http_cancel_when(CURL *handle, const atomic_bool *cancelled)
+{
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, cancelled);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+}
+
 void http_add(struct http *http, CURL *handle)
 {
     start_curl(http);

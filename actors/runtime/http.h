@@ -1,6 +1,7 @@
 /* libcurl transfers on the event loop. The transfers of one `struct http` share connections. */
 #pragma once
 #include <curl/curl.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 struct http;
@@ -10,6 +11,8 @@ struct http *http_open(void (*done)(void *transfer, CURLcode code));
 /* Returns a handle with the settings that every transfer needs. `ca` is a file of CA certificates,
  * or NULL. */
 CURL *http_handle(const char *url, const char *ca, void *transfer);
+/* For a transfer on a worker: aborts it once the flag is set. The flag may be NULL. */
+void http_cancel_when(CURL *handle, const atomic_bool *cancelled);
 void http_add(struct http *http, CURL *handle);
 /* Ends a transfer, if it still runs, and frees its handle. */
 void http_drop(struct http *http, CURL *handle);

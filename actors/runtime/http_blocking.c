@@ -17,17 +17,6 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
     return reply->size > MAX_REPLY ? 0 : size;
 }
 
-static int is_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
-                        curl_off_t sent)
-{
-    (void)to_get;
-    (void)got;
-    (void)to_send;
-    (void)sent;
-    const struct http_exchange *exchange = context;
-    return exchange->cancelled && *exchange->cancelled;
-}
-
 static double number_in(CURL *handle, const char *name)
 {
     struct curl_header *header;
@@ -71,9 +60,7 @@ int http_exchange_run(struct http_exchange *exchange, struct error *err)
     curl_easy_setopt(handle, CURLOPT_TIMEOUT, exchange->timeout_s);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
-    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);
-    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, exchange);
-    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    http_cancel_when(handle, exchange->cancelled);
     buf_release(&exchange->reply);
     CURLcode code = curl_easy_perform(handle);
     read_headers(exchange, handle);

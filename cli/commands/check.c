@@ -7,22 +7,25 @@
 #include "actors/mcp/mcp.h"
 #include "actors/mcp/tool_list.h"
 #include "actors/tools/tool.h"
+#include "actors/vm/eviction.h"
 #include "cli/commands/check/check_confinement.h"
-#include "cli/commands/check/check_forge.h"
 #include "cli/commands/check/check_model.h"
 #include "cli/commands/check/check_programs.h"
-#include "cli/commands/check/check_schedule.h"
+#include "cli/commands/check/check_store.h"
 #include "cli/confine/confinement.h"
 #include "cli/fresh_vm.h"
 #include "cli/ui/transcript.h"
 #include "config/resolved_agent.h"
-#include "config/secret_cache.h"
 #include "vm/box/box_layout.h"
 #include "vm/container_layout.h"
 #include "vm/driver.h"
 
-struct checker {
+#define STATUS_NO_WORKDIR 97
+
+struct check_run {
     struct context context;
+    struct checker checker;
+    struct checked_store store;
     cJSON *findings;
     int code;
 };
@@ -38,7 +41,7 @@ static void add_verdict(struct buf *line, const cJSON *finding)
         transcript_styled(line, colour, "32", "ok  ");
 }
 
-static void show(const struct checker *c, const cJSON *finding)
+static void show(const struct check_run *c, const cJSON *finding)
 {
     if (wants_json(c->context.arguments))
         return;
@@ -53,7 +56,7 @@ static void show(const struct checker *c, const cJSON *finding)
 }
 
 /* Takes ownership of `findings`, which may warn but never fail. */
-static void add_findings(struct checker *c, cJSON *findings)
+static void add_findings(struct check_run *c, cJSON *findings)
 {
     for (cJSON *finding; (finding = cJSON_DetachItemFromArray(findings, 0));) {
         json_set_bool(finding, "ok", true);
@@ -63,10 +66,10 @@ static void add_findings(struct checker *c, cJSON *findings)
     cJSON_Delete(findings);
 }
 
-static void report(void *checker, const char *what, const char *name, const char *detail,
+static void report(void *run, const char *what, const char *name, const char *detail,
                    bool is_warning, const struct error *err)
 {
-    struct checker *c = checker;
+    struct check_run *c = run;
     cJSON *finding = json_push(c->findings);
     char *problem = err ? error_text(err) : NULL;
     json_set_string(finding, "what", what);
@@ -81,13 +84,13 @@ static void report(void *checker, const char *what, const char *name, const char
     free(problem);
 }
 
-static void add_finding(struct checker *c, const char *what, const char *name, const char *detail,
+static void add_finding(struct check_run *c, const char *what, const char *name, const char *detail,
                         const struct error *err)
 {
     report(c, what, name, detail, false, err);
 }
 
-static void try_model(struct checker *c, cJSON *model)
+static void try_model(struct check_run *c, cJSON *model)
 {
     struct error err;
     cJSON *finding = cJSON_CreateObject();
@@ -103,7 +106,7 @@ static void try_model(struct checker *c, cJSON *model)
     add_findings(c, findings);
 }
 
-static void check_models(struct checker *c)
+static void check_models(struct check_run *c)
 {
     struct config *config = &c->context.config;
     struct error err;
@@ -132,18 +135,7 @@ static void describe_network(const cJSON *settings, struct buf *out)
                       "firewall must");
 }
 
-static void check_secrets(struct checker *c)
-{
-    const cJSON *secret;
-    cJSON_ArrayForEach(secret, json_get(c->context.config.root, "secrets")) {
-        struct error err;
-        char *value = secrets_fetch(secret, NULL, &err);
-        add_finding(c, "secret", secret->string, "it can be read", value ? NULL : &err);
-        free(value);
-    }
-}
-
-static void describe_driver(const struct checker *c, const cJSON *settings, struct buf *out)
+static void describe_driver(const struct check_run *c, const cJSON *settings, struct buf *out)
 {
     struct vm_spec spec = {.settings = settings, .state = c->context.services.store->folder};
     if (driver_for(settings)->describe)
@@ -151,14 +143,46 @@ static void describe_driver(const struct checker *c, const cJSON *settings, stru
     describe_network(settings, out);
 }
 
+static const char describe_script[] =
+    "printf 'bash %s runs on %s' \"$BASH_VERSION\" "
+    "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
+    "command -v git >/dev/null || printf '; it has no git'; "
+    "[[ ! -d " BOX_CHANGES " ]] || { [[ -d " BOX_CHANGES "/" BOX_OWN_CHANGES " ]] && "
+    "printf '; the workspace is a copy-on-write view' || "
+    "printf '; the workspace is a copy, since overlays are off or cannot be mounted'; }; "
+    "for f in " BOX_JOB "/" BOX_LIMITS_FILE " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
+    "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done";
+
+/* Without an image of its own, the VM may have its "workdir" only in a project's image. */
+static char *make_script(const cJSON *settings)
+{
+    struct buf script = {0};
+    if (json_get(settings, "workdir") && json_get(settings, "image")) {
+        buf_puts(&script, "[[ -d ");
+        buf_shell_word(&script, json_string(settings, "workdir", ""));
+        buf_printf(&script, " ]] || exit %d; ", STATUS_NO_WORKDIR);
+    }
+    buf_puts(&script, describe_script);
+    return buf_detach(&script);
+}
+
+static void explain_status(const struct vm_call *call, const char *output, struct error *err)
+{
+    if (call->status == STATUS_NO_WORKDIR)
+        error_fill(err, ERR_FAILED, "Give a folder that the image has.",
+                   "its \"workdir\" does not exist");
+    else
+        error_fill(err, ERR_FAILED, "Check its \"shell_init\".",
+                   "a command ended with status %d: %s", call->status, output);
+}
+
 /* Takes ownership of `settings`. Setup is left out, because it needs a project. */
-static void check_vm(struct checker *c, const char *name, cJSON *settings)
+static void check_vm(struct check_run *c, const char *name, cJSON *settings)
 {
     cJSON *params = cJSON_CreateObject();
     struct buf output = {0}, limits = {0};
     struct error err;
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
-    cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(params, "settings", settings);
     /* With a base, even an empty one, the VM mounts its workspace as it would for a job. */
     json_set_string(params, "tree", "none");
@@ -169,21 +193,11 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
     }
     describe_driver(c, settings, &limits);
     struct vm_call *call = NEW(struct vm_call);
-    *call = (struct vm_call){
-        .timeout_s = 30,
-        .script = xstrdup(
-            "printf 'bash %s runs on %s' \"$BASH_VERSION\" "
-            "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
-            "command -v git >/dev/null || printf '; it has no git'; "
-            "[[ ! -d " BOX_CHANGES " ]] || { [[ -d " BOX_CHANGES "/" BOX_OWN_CHANGES " ]] && "
-            "printf '; the workspace is a copy-on-write view' || "
-            "printf '; the workspace is a copy, since overlays are off or cannot be mounted'; }; "
-            "for f in " BOX_JOB "/" BOX_LIMITS_FILE " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
-            "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
+    *call = (struct vm_call){.timeout_s = 30, .script = make_script(settings)};
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     struct message *reply = fresh_vm_run(&c->context, params, call);
     vm_call_text(&output, call, 1000);
-    error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
-               call->status, buf_text(&output));
+    explain_status(call, buf_text(&output), &err);
     buf_printf(&output, "%s%s", limits.size ? "; " : "", buf_text(&limits));
     const struct error *failure = reply->err;
     if (!failure && call->status)
@@ -194,7 +208,7 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
     message_free(reply);
 }
 
-static void check_vms(struct checker *c)
+static void check_vms(struct check_run *c)
 {
     const cJSON *vms = json_get(c->context.config.root, "vms"), *vm, *host;
     if (!cJSON_GetArraySize(vms) && !c->context.signal)
@@ -221,7 +235,35 @@ static void check_vms(struct checker *c)
     }
 }
 
-static void check_mcp_server(struct checker *c, const cJSON *entry)
+/* Returns the first VM that takes an image, or NULL. */
+static const cJSON *find_image_vm(const struct config *config)
+{
+    const cJSON *vm;
+    cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
+        if (driver_for(vm) != &local_driver && driver_for(vm) != &ssh_driver)
+            return vm;
+    return NULL;
+}
+
+static void check_project_images(struct check_run *c)
+{
+    const cJSON *vm = find_image_vm(&c->context.config), *project;
+    struct map tried = {0};
+    map_add(&tried, json_string(vm, "image", ""));
+    cJSON_ArrayForEach(project, json_get(c->context.config.root, "projects")) {
+        const char *image = json_string(project, "image", NULL);
+        if (!vm || !image || c->context.signal || !map_add(&tried, image))
+            continue;
+        cJSON *settings = cJSON_Duplicate(vm, true);
+        char *name = xformat("%s (the image of %s)", vm->string, project->string);
+        json_set_string(settings, "image", image);
+        check_vm(c, name, settings);
+        free(name);
+    }
+    map_release(&tried, NULL);
+}
+
+static void check_mcp_server(struct check_run *c, const cJSON *entry)
 {
     struct error err;
     cJSON *settings = cJSON_Duplicate(entry, true), *offers = cJSON_CreateArray();
@@ -245,92 +287,88 @@ static void check_mcp_server(struct checker *c, const cJSON *entry)
 }
 
 /* An MCP server on a VM may need the project and its setup, so only a job can try it. */
-static void check_mcp_servers(struct checker *c)
+static void check_mcp_servers(struct check_run *c)
 {
     const cJSON *tool;
-    cJSON_ArrayForEach(tool, json_get(c->context.config.root, "tools"))
-        if (streq(json_string(tool, "kind", ""), "mcp") && !json_get(tool, "vm") &&
-            !c->context.signal)
-            check_mcp_server(c, tool);
-}
-
-static void check_projects(struct checker *c)
-{
-    const cJSON *project;
-    cJSON_ArrayForEach(project, json_get(c->context.config.root, "projects")) {
-        const char *path = json_string(project, "path", NULL);
-        struct error err;
-        if (!path)
+    cJSON_ArrayForEach(tool, json_get(c->context.config.root, "tools")) {
+        if (!streq(json_string(tool, "kind", ""), "mcp") || c->context.signal)
             continue;
-        bool readable = access(path, R_OK | X_OK) == 0;
-        if (!readable)
-            error_fill_errno(&err, "cannot open %s", path);
-        add_finding(c, "project", project->string, path, readable ? NULL : &err);
-    }
-}
-
-static void check_schedules(struct checker *c)
-{
-    const cJSON *entry;
-    cJSON_ArrayForEach(entry, json_get(c->context.config.root, "schedules")) {
-        struct error err;
-        char *next = check_schedule(c->context.services.store, &c->context.config, entry, &err);
-        add_finding(c, "schedule", entry->string, next, next ? NULL : &err);
-        free(next);
+        if (json_get(tool, "vm"))
+            add_finding(c, "mcp", tool->string, "not tried: it runs on a job's VM", NULL);
+        else
+            check_mcp_server(c, tool);
     }
 }
 
 /* Runs on a worker, while the main thread only waits. */
-static void check_forges_and_hooks(void *checker, const atomic_bool *cancelled)
+static void run_blocking_checks(void *argument, const atomic_bool *cancelled)
 {
-    struct checker *c = checker;
-    struct forge_checker forges = {.config = &c->context.config,
-                                   .store = c->context.services.store,
-                                   .cancelled = cancelled,
-                                   .report = report,
-                                   .context = c};
-    check_forges(&forges);
-    check_forge_hooks(&forges);
+    static check_function *const checks[] = {
+        check_named_programs, check_server,    check_agents,  check_projects,
+        check_groups,         check_schedules, check_secrets, check_encryption_key,
+        check_tools,          check_webhooks,  check_forges,  check_forge_hooks};
+    struct checker *checker = argument;
+    checker->cancelled = cancelled;
+    for (size_t i = 0; i < COUNT(checks) && !*cancelled; i++)
+        checks[i](checker);
+}
+
+/* Only the store knows of a snapshot on another host or in a container engine. */
+static void delete_snapshots(void *store, const atomic_bool *cancelled)
+{
+    eviction_run(store, true, cancelled);
+}
+
+static void check_all(struct check_run *c)
+{
+    struct context *context = &c->context;
+    add_findings(c, check_programs(&context->config));
+    context_run_blocking(context, run_blocking_checks, &c->checker);
+    check_models(c);
+    check_vms(c);
+    check_project_images(c);
+    if (c->store.temporary)
+        context_run_blocking(context, delete_snapshots, context->services.store);
+    check_mcp_servers(c);
+    add_findings(c, check_confinement(context, c->store.folder));
+}
+
+static int start(struct check_run *c, struct error *err)
+{
+    struct context *context = &c->context;
+    if (context_load_config(context, NULL, err) < 0)
+        return -1;
+    add_finding(c, "config", or_default(context->config.path, "(none)"),
+                context->config.path ? "it is valid" : "the defaults apply", NULL);
+    if (check_store_open(&c->store, context, &c->checker, err) < 0 ||
+        confinement_enter(context, err) < 0)
+        return -1;
+    return context_start(context, err);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct checker c = {.context = {.arguments = arguments}};
-    struct context *context = &c.context;
-    if (context_load_config(context, NULL, err) < 0 || context_open_store(context, err) < 0 ||
-        confinement_enter(context, err) < 0 || context_start(context, err) < 0) {
-        context_close(context);
-        return -1;
-    }
     cJSON *root = cJSON_CreateObject();
-    c.findings = json_set(root, "checks", cJSON_CreateArray());
-    add_finding(&c, "config", context->config.path ? context->config.path : "(none)",
-                context->config.path ? "it is valid" : "the defaults apply", NULL);
-    add_finding(&c, "store",
-                store_is_shared(context->services.store) ? "PostgreSQL"
-                                                         : context->services.store->folder,
-                "it opens", NULL);
-    add_findings(&c, check_programs(&context->config));
-    check_projects(&c);
-    check_schedules(&c);
-    check_secrets(&c);
-    context_run_blocking(context, check_forges_and_hooks, &c);
-    check_models(&c);
-    check_vms(&c);
-    check_mcp_servers(&c);
-    add_findings(&c, check_confinement(context));
-    json_set_bool(root, "ok", !c.code);
-    if (wants_json(arguments))
-        print_json(root);
+    struct check_run c = {.context = {.arguments = arguments},
+                          .findings = json_set(root, "checks", cJSON_CreateArray())};
+    c.checker = (struct checker){.config = &c.context.config, .report = report, .context = &c};
+    int code = start(&c, err);
+    if (code == 0) {
+        check_all(&c);
+        json_set_bool(root, "ok", !c.code);
+        if (wants_json(arguments))
+            print_json(root);
+        code = c.context.signal ? EXIT_CANCELLED : c.code;
+    }
     cJSON_Delete(root);
-    int code = context->signal ? EXIT_CANCELLED : c.code;
-    context_close(context);
+    context_close(&c.context);
+    check_store_release(&c.store);
     return code;
 }
 
 const struct command check_command = {"check",
                                       "",
-                                      "Test the config, each model, VM, forge and MCP server",
+                                      "Try everything that the config names",
                                       0,
                                       0,
                                       NULL,

@@ -139,7 +139,9 @@ static int restrict_files(struct context *context, const cJSON *vms, struct erro
         list_take(&files->writable, path_absolute(NULL, out));
     if (context->is_server && context->config.path)
         files_add_file(files, context->config.path);
-    return files->needs_all ? 0 : confine_files(&files->readable, &files->writable, err);
+    return files->needs_all
+               ? 0
+               : confine_files(&files->readable, &files->writable, files->temporary_parent, err);
 }
 
 int confinement_enter(struct context *context, struct error *err)
@@ -196,7 +198,7 @@ int confinement_enter_folder(const char *file, const char *folder, const char *r
         list_add(&files.readable, file);
     list_add_all(&files.writable, folder, receipts, NULL);
     spawner_stop();
-    int result = confine_files(&files.readable, &files.writable, err);
+    int result = confine_files(&files.readable, &files.writable, NULL, err);
     files_release(&files);
     return result;
 }

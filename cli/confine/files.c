@@ -336,6 +336,7 @@ void files_add_system(struct needed_files *files)
 
 void files_release(struct needed_files *files)
 {
+    string_set(&files->temporary_parent, NULL);
     list_release(&files->readable);
     list_release(&files->writable);
     map_release(&files->projects, NULL);

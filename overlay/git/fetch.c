@@ -92,6 +92,7 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
         return fetch_untrusted_open(fetch, rules, err);
     int result = find_safe_access(rules, url, &access, err);
     fetch->token = access.token;
+    fetch->has_ssh_key = access.ssh_key && !starts_with(url, "http");
     repository_add_credentials(&fetch->env, url, access.token, access.ssh_key);
     /* This makes git apply its protocol restrictions for submodules, also after url.*.insteadOf has
      * rewritten the URL. */
@@ -112,6 +113,12 @@ static bool is_temporary(const char *cause)
     return false;
 }
 
+static bool has_credentials(const struct fetch *fetch)
+{
+    return fetch->token || fetch->has_ssh_key ||
+           (starts_with(fetch->url, "http") && url_has_login(fetch->url));
+}
+
 int fetch_explain(const struct fetch *fetch, struct error *err)
 {
     char *public_url = repository_without_credentials(fetch->url);
@@ -127,10 +134,10 @@ int fetch_explain(const struct fetch *fetch, struct error *err)
                    "Check the URL and the network.", "%s", err->cause);
     else if (fetch->is_untrusted)
         fetch_untrusted_explain(err);
-    else if (err->kind == ERR_FAILED && fetch->token)
+    else if (err->kind == ERR_FAILED && has_credentials(fetch))
         error_fill(err, ERR_USAGE,
-                   "Check the URL, and that the host's token is valid and may read the repository. "
-                   "`reins check` tests it.",
+                   "Check the URL, and that the host's key or token is valid and may read the "
+                   "repository. `reins check` tests it.",
                    "%s", err->cause);
     else if (err->kind == ERR_FAILED)
         error_fill(err, ERR_USAGE,

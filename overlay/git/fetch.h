@@ -17,7 +17,8 @@ struct fetch {
     const char *url;
     struct list env, settings;
     bool is_untrusted;
-    char *token; /* owned; kept to redact it from errors */
+    bool has_ssh_key; /* the config has one for the host */
+    char *token;      /* owned; kept to redact it from errors */
 };
 
 /* Checks a URL that comes from a repository's own files, such as .gitmodules. A local path is

@@ -180,7 +180,7 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     add_variables(&env, git);
     struct spawn_io io = {.input = git->input,
                           .input_size = git->input_size,
-                          .timeout_s = GIT_TIMEOUT_S,
+                          .timeout_s = git->timeout_s ? git->timeout_s : GIT_TIMEOUT_S,
                           .cancelled = git->cancelled,
                           .output_fd = git->output_fd};
     int result = spawn_and_wait(

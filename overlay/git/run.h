@@ -29,6 +29,7 @@ struct git {
     size_t input_size;                 /* 0 if `input` ends with a NUL */
     struct buf *errors;                /* if set, gets what git wrote to stderr */
     int output_fd;                     /* where stdout goes; with 0 it is collected */
+    double timeout_s; /* 0 for the default, which is long enough for a large clone */
     const atomic_bool *cancelled;
 };
 

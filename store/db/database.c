@@ -16,6 +16,8 @@ struct database *database_open(const char *location, const struct schema *schema
 int database_check_version(const struct schema *schema, size_t version, const char *name,
                            struct error *err)
 {
+    if (schema->version)
+        *schema->version = version;
     if (version == 0 && schema->must_exist)
         return error_set(err, ERR_NOT_FOUND, "Check --state, and the config's \"store\".",
                          "there is no store in %s, which is an empty database", name);

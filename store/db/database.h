@@ -43,6 +43,7 @@ struct schema {
     const char *const *migrations; /* migration N leads from version N to version N + 1 */
     size_t count;
     bool is_in_use;   /* another process works with the SQLite file; PostgreSQL has leases */
+    size_t *version;  /* if not NULL, gets the version that the database had */
     bool only_checks; /* an older schema is left as it is, so the database must not be used */
     bool must_exist;  /* a database with no schema is refused with ERR_NOT_FOUND */
 };

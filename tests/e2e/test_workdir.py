@@ -85,3 +85,15 @@ def test_hidden_files_leave_the_workdir_and_its_history(reins, image):
 def test_an_empty_workdir_gets_the_project(reins, image):
     reins.files({"mine": "1\n"})
     assert reins.run(bash("cat $PWD/mine; pwd")) == [f"1\n{reins.folder}/testbed\n"]
+
+
+@pytest.mark.long
+def test_check_tries_the_workdir_and_each_projects_image(reins, image):
+    vm = reins.config["vms"]["swe"]
+    vm.update(image="good", workdir="/no/such/folder")
+    assert 'FAIL  vm swe: its "workdir" does not exist' in reins("check", code=1).out
+    vm["workdir"] = str(reins.folder / "testbed")
+    vm["create"][-1] = '[ "$REINS_IMAGE" = good ] || exit 1; ' + vm["create"][-1]
+    reins.config["projects"] = {"app": {"path": str(reins.project), "image": "typo"}}
+    said = reins("check", code=1).out
+    assert "ok    vm swe: " in said and "FAIL  vm swe (the image of app)" in said

@@ -88,7 +88,7 @@ static void use_files(void)
     REQUIRE(folder_make("state/inner", 0700, &err) == 0);
     list_add_all(&readable, "key", "missing", NULL);
     list_add(&writable, "state");
-    REQUIRE(confine_files(&readable, &writable, &err) == 0);
+    REQUIRE(confine_files(&readable, &writable, NULL, &err) == 0);
     if (!confine_status().landlock)
         _exit(NO_LANDLOCK);
     REQUIRE(opens("key", O_RDONLY) && !opens("key", O_WRONLY) && unlink("key") < 0);

@@ -99,8 +99,10 @@ static int send_statement(PGconn *db, const cJSON *request, struct error *err)
         const cJSON *value = json_get(json_get(request, "values"), names.items[i]);
         list_take(&values, value ? tool_argument_text(value) : NULL);
     }
-    int sent = PQsendQueryParams(db, buf_text(&text), (int)values.count, NULL,
-                                 (const char *const *)values.items, NULL, NULL, 0);
+    int sent = json_get(request, "trial")
+                   ? PQsendPrepare(db, "", buf_text(&text), 0, NULL)
+                   : PQsendQueryParams(db, buf_text(&text), (int)values.count, NULL,
+                                       (const char *const *)values.items, NULL, NULL, 0);
     buf_release(&text);
     list_release(&names);
     list_release(&values);
@@ -154,8 +156,17 @@ static int read_rows(PGconn *db, bool only_reads, struct sql_table *table, struc
     return result;
 }
 
+static int ping(const cJSON *request, struct error *err)
+{
+    if (PQping(json_string(request, "postgresql", "")) == PQPING_OK)
+        return 0;
+    return error_set(err, ERR_USAGE, NULL, "PostgreSQL takes no connection");
+}
+
 int sql_run_postgresql(const cJSON *request, struct sql_table *table, struct error *err)
 {
+    if (streq(json_string(request, "trial", ""), "ping"))
+        return ping(request, err);
     PGconn *db = log_in(request);
     int result = begin(db, request, err);
     if (result == 0 && json_bool(request, "free", true))

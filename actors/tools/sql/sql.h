@@ -1,14 +1,23 @@
 /* Each call of a sql tool runs in a child process of this binary, so that a query can be killed at
  * any point, has a memory limit, and shares no connection with another user's. */
 #pragma once
+#include <stdatomic.h>
+
 #include "base/json.h"
 
 #define SQL_CHILD_WORD "--answer-sql"
 
+/* For `reins check`: logs in as for a job of `user`, and prepares the statement without running it.
+ * If `user` is NULL, it only reaches the server. Blocks. */
+int sql_try(const cJSON *settings, const char *user, double timeout_s, const atomic_bool *cancelled,
+            struct error *err);
+bool sql_role_is_per_user(const cJSON *settings);
+
 /* The child's main function. It reads a request from stdin, and prints the result for the model, or
  * an error on stderr. The request is {"sqlite" or "postgresql", "role"?, "password"?, "text",
  * "values", "free", "read_only", "timeout_s", "max_rows", "max_bytes"}. "free" means that the model
- * wrote the query, and the config did not fix it. */
+ * wrote the query, and the config did not fix it. With "trial", nothing is run: "prepare" only
+ * prepares the statement, and "ping" only asks whether PostgreSQL takes connections. */
 int sql_child_main(void);
 
 /* The result: one line of JSON with the column names, then one for each row. */

@@ -147,7 +147,7 @@ int sql_run_sqlite(const cJSON *request, struct sql_table *table, struct error *
         sqlite3_progress_handler(db, STEPS_PER_TIMEOUT_CHECK, has_timed_out, &deadline);
         result = prepare(db, request, &statement, err);
     }
-    if (result == 0 && step_through(statement, table) < 0)
+    if (result == 0 && !json_get(request, "trial") && step_through(statement, table) < 0)
         result = database_error(db, request, err);
     sqlite3_finalize(statement);
     sqlite3_close(db);

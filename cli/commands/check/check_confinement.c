@@ -1,5 +1,6 @@
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/confine.h"
 #include "cli/commands/check/check_confinement.h"
@@ -27,13 +28,19 @@ static void add_process(cJSON *findings)
     free(detail);
 }
 
-static void add_files(const struct context *context, cJSON *findings)
+static void add_files(const struct context *context, const char *state, cJSON *findings)
 {
     struct buf detail = {0};
     int version = confine_status().landlock;
+    struct list writable = {0};
+    /* A temporary store's folder stands for the real one. */
+    for (size_t i = 0; i < context->files.writable.count; i++) {
+        const char *path = context->files.writable.items[i];
+        list_add(&writable, streq(path, context->services.store->folder) ? state : path);
+    }
     if (version) {
         buf_printf(&detail, "Landlock %d; it writes only to ", version);
-        list_join(&detail, &context->files.writable, 8);
+        list_join(&detail, &writable, 8);
         buf_puts(&detail, ", and to a job's --out");
     } else {
         buf_printf(&detail, "no Landlock, since %s",
@@ -41,6 +48,7 @@ static void add_files(const struct context *context, cJSON *findings)
                                             : "the kernel has none, or one before Linux 5.19's");
     }
     add(findings, "confinement", "files", version, detail.data);
+    list_release(&writable);
     buf_release(&detail);
 }
 
@@ -61,14 +69,24 @@ static void add_if_open(cJSON *findings, const char *what, const char *path)
         add(findings, what, path, false, "others can read it; close it with chmod go-rwx");
 }
 
-cJSON *check_confinement(const struct context *context)
+static void add_missing_paths(cJSON *findings, const cJSON *paths)
+{
+    const cJSON *path;
+    cJSON_ArrayForEach(path, paths)
+        if (access(path->valuestring, F_OK) < 0)
+            add(findings, "confinement", path->valuestring, false,
+                "\"confine\" names it, but it does not exist; create it before the server starts");
+}
+
+cJSON *check_confinement(const struct context *context, const char *state)
 {
     cJSON *findings = cJSON_CreateArray();
     struct list keys = {0};
     add_process(findings);
-    add_files(context, findings);
+    add_files(context, state, findings);
     add_programs(&context->config, findings);
-    add_if_open(findings, "state", context->services.store->folder);
+    add_missing_paths(findings, json_get(json_get(context->config.root, "confine"), "read"));
+    add_if_open(findings, "state", state);
     config_key_files(context->config.root, &keys);
     for (size_t i = 0; i < keys.count; i++)
         add_if_open(findings, "key", keys.items[i]);

@@ -4,4 +4,4 @@
 
 /* Returns {"what", "name", "warning", "detail"} for each part of the confinement, and for each key
  * file that others can read. */
-cJSON *check_confinement(const struct context *context);
+cJSON *check_confinement(const struct context *context, const char *state);

@@ -1,4 +1,7 @@
+/* The credentials under "git", and the projects' repositories on other machines. */
 #include "cli/commands/check/check_forge.h"
+
+#include <unistd.h>
 
 #include "actors/forge/forge.h"
 #include "base/file.h"
@@ -11,11 +14,12 @@
 
 /* A dry run of deleting this needs the right to push, and no commit. */
 #define NO_SUCH_BRANCH ":refs/heads/reins/check-that-changes-nothing"
+#define MIN_COMMIT_ID 7
 #define MADE_UP_REPO "/no-owner/no-name"
 
 /* One repository's check. */
 struct repo_check {
-    const struct forge_checker *checker;
+    const struct checker *checker;
     const char *url;
     bool must_publish;  /* a hook opens pull requests on it */
     struct forge forge; /* its `token` is NULL if the API is not used */
@@ -55,7 +59,7 @@ static void warn(struct repo_check *check, const char *prefix, const char *text)
 /* A host that is only cloned from needs no API, and may have no settings. */
 static int open_access(struct repo_check *check, struct error *err)
 {
-    const struct forge_checker *checker = check->checker;
+    const struct checker *checker = check->checker;
     struct forge *forge = &check->forge;
     bool has_api = forge_locate(forge, checker->config, check->url, err) == 0 &&
                    has_api_credentials(forge->settings);
@@ -120,12 +124,54 @@ static int try_push(struct repo_check *check, const struct git *git, bool user_c
     return 0;
 }
 
+/* A host lists only names, so a commit or an expression such as main~1 would need a fetch. */
+static int try_ref(struct repo_check *check, const struct git *git, const cJSON *entry,
+                   struct error *err)
+{
+    const char *ref = json_string(entry, "ref", NULL);
+    struct list urls = {0};
+    struct buf found = {0};
+    add_url(entry, &urls);
+    bool is_here = ref && list_has(&urls, check->url);
+    list_release(&urls);
+    if (!is_here)
+        return 0;
+    if (git_run(git, &found, err, "ls-remote", "--", check->url, ref, NULL) < 0)
+        return explain_git_failure(check, "fetch it", err);
+    bool is_listed = found.size;
+    buf_release(&found);
+    if (is_listed)
+        return 0;
+    if (!strpbrk(ref, "^~") &&
+        (strlen(ref) < MIN_COMMIT_ID || ref[strspn(ref, "0123456789abcdef")]))
+        return error_set(err, ERR_USAGE, "Correct the project's \"ref\".",
+                         "it has no branch or tag \"%s\"", ref);
+    buf_printf(&check->detail, "; not tried: the commit %s", ref);
+    return 0;
+}
+
+static int try_refs(struct repo_check *check, const struct git *git, struct error *err)
+{
+    const cJSON *project, *entry;
+    cJSON_ArrayForEach(project, json_get(check->checker->config->root, "projects")) {
+        if (try_ref(check, git, project, err) < 0)
+            return -1;
+        cJSON_ArrayForEach(entry, json_get(project, "repos"))
+            if (try_ref(check, git, entry, err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
 /* `repository` is the API's description, or NULL. */
 static int try_git(struct repo_check *check, const cJSON *repository, struct error *err)
 {
-    const struct forge_checker *checker = check->checker;
+    const struct checker *checker = check->checker;
     char *folder = path_join(checker->store->folder, "clones/check.git");
-    struct git git = {.folder = folder, .env = &check->env, .cancelled = checker->cancelled};
+    struct git git = {.folder = folder,
+                      .env = &check->env,
+                      .timeout_s = 3 * CHECK_TIMEOUT_S,
+                      .cancelled = checker->cancelled};
     /* Without settings for its host, only `reins run` can fetch it, as the user. */
     git.personal = !check->forge.settings;
     list_add_all(&check->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=30", NULL);
@@ -137,6 +183,8 @@ static int try_git(struct repo_check *check, const cJSON *repository, struct err
     buf_puts(&check->detail, "it can be fetched");
     if (result == 0 && repository)
         result = try_push(check, &git, json_bool(repository, "can_push", false), err);
+    if (result == 0)
+        result = try_refs(check, &git, err);
     close_fd(&lock);
     free(folder);
     return result;
@@ -178,7 +226,7 @@ static bool must_publish(const struct config *config, const char *url)
     return found;
 }
 
-static void check_repository(const struct forge_checker *checker, const char *url)
+static void check_repository(const struct checker *checker, const char *url)
 {
     struct error err;
     struct repo_check check = {
@@ -206,15 +254,18 @@ static char *url_on(const char *host, const struct list *urls)
     return xformat("https://%s" MADE_UP_REPO, host);
 }
 
-static char *describe_token(const struct forge_checker *checker, const cJSON *host, const char *url,
+static char *describe_token(const struct checker *checker, const cJSON *host, const char *url,
                             struct error *err)
 {
     struct forge forge;
     const cJSON *source = json_get(host, "token");
-    char *token = source ? secrets_read(source, checker->cancelled, err) : NULL, *detail = NULL;
-    if (source && !token)
+    char *detail = NULL;
+    char *secret = source ? secrets_read(source, checker->cancelled, err)
+                          : secrets_read_pem(json_get(json_get(host, "app"), "private_key"),
+                                             checker->cancelled, err);
+    if (!secret)
         return NULL;
-    free(token);
+    free(secret);
     if (!source && ends_with(url, MADE_UP_REPO))
         return xstrdup(
             "not tried: an App has a token only for a repository, and no project has one");
@@ -235,8 +286,7 @@ static char *describe_token(const struct forge_checker *checker, const cJSON *ho
     return detail;
 }
 
-static void check_host(const struct forge_checker *checker, const cJSON *host,
-                       const struct list *urls)
+static void check_host(const struct checker *checker, const cJSON *host, const struct list *urls)
 {
     struct error err;
     char *url = url_on(host->string, urls), *detail = describe_token(checker, host, url, &err);
@@ -245,7 +295,18 @@ static void check_host(const struct forge_checker *checker, const cJSON *host,
     free(url);
 }
 
-void check_forges(const struct forge_checker *checker)
+static void check_ssh_key(const struct checker *checker, const cJSON *host)
+{
+    const char *key = json_string(host, "ssh_key", NULL);
+    struct error err;
+    if (!key || access(key, R_OK) == 0)
+        return;
+    error_fill_errno(&err, "cannot read %s", key);
+    error_remedy(&err, "Correct the host's \"ssh_key\".");
+    checker_report(checker, "git", host->string, NULL, -1, &err);
+}
+
+void check_forges(const struct checker *checker)
 {
     struct list urls = {0};
     const cJSON *entry;
@@ -254,6 +315,8 @@ void check_forges(const struct forge_checker *checker)
     cJSON_ArrayForEach(entry, json_get(checker->config->root, "git"))
         if (has_api_credentials(entry) && !*checker->cancelled)
             check_host(checker, entry, &urls);
+    cJSON_ArrayForEach(entry, json_get(checker->config->root, "git"))
+        check_ssh_key(checker, entry);
     for (size_t i = 0; i < urls.count && !*checker->cancelled; i++)
         check_repository(checker, urls.items[i]);
     list_release(&urls);

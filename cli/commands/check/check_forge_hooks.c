@@ -14,7 +14,7 @@
 
 /* One hook's check on one repository. */
 struct hook_check {
-    const struct forge_checker *checker;
+    const struct checker *checker;
     const cJSON *hook;
     struct forge forge;
     struct buf detail;
@@ -49,7 +49,7 @@ static int leave_unchecked(struct hook_check *check, const char *reason)
 /* The server's own secret can differ from this process's, and is the one that counts. */
 static int await_delivery(const struct hook_check *check, struct error *err)
 {
-    const struct forge_checker *checker = check->checker;
+    const struct checker *checker = check->checker;
     double deadline = clock_steady() + DELIVERY_TIMEOUT_S;
     for (;;) {
         int outcome =
@@ -148,8 +148,7 @@ static int try_on_repository(struct hook_check *check, struct error *err)
 }
 
 /* check_forges has already reported a repository that cannot be opened. */
-static void check_on_repository(const struct forge_checker *checker, const cJSON *hook,
-                                const char *url)
+static void check_on_repository(const struct checker *checker, const cJSON *hook, const char *url)
 {
     struct error err;
     struct hook_check check = {.checker = checker, .hook = hook};
@@ -165,7 +164,7 @@ static void check_on_repository(const struct forge_checker *checker, const cJSON
     free(name);
 }
 
-static int check_secret_and_user(const struct forge_checker *checker, const cJSON *hook,
+static int check_secret_and_user(const struct checker *checker, const cJSON *hook,
                                  struct error *err)
 {
     const cJSON *project;
@@ -174,20 +173,21 @@ static int check_secret_and_user(const struct forge_checker *checker, const cJSO
         return -1;
     free(secret);
     cJSON_ArrayForEach(project, json_get(hook, "projects"))
-        if (check_user_rights(checker->store, checker->config, hook, project->valuestring, err) < 0)
+        if (check_user_rights(checker, hook, project->valuestring, err) < 0)
             return -1;
-    return check_user_rights(checker->store, checker->config, hook, fixed_project(hook), err);
+    return check_user_rights(checker, hook, fixed_project(hook), err);
 }
 
-static void check_hook(const struct forge_checker *checker, const cJSON *hook)
+static void check_hook(const struct checker *checker, const cJSON *hook)
 {
     struct error err;
     struct list urls = {0};
     const cJSON *project;
     int result = check_secret_and_user(checker, hook, &err);
     checker->report(checker->context, "hook", hook->string,
-                    "its secret can be read, and its user may start its jobs", false,
-                    result < 0 ? &err : NULL);
+                    checker->knows_users ? "its secret can be read, and its user may start its jobs"
+                                         : "its secret can be read",
+                    false, result < 0 ? &err : NULL);
     cJSON_ArrayForEach(project, json_get(checker->config->root, "projects"))
         if (check_forge_hook_has_project(hook, project->string))
             check_forge_list_urls(project, &urls);
@@ -196,7 +196,7 @@ static void check_hook(const struct forge_checker *checker, const cJSON *hook)
     list_release(&urls);
 }
 
-void check_forge_hooks(const struct forge_checker *checker)
+void check_forge_hooks(const struct checker *checker)
 {
     const cJSON *hook;
     cJSON_ArrayForEach(hook, json_get(checker->config->root, "hooks"))
