@@ -14,55 +14,31 @@ static const struct field {
     enum field_type type;
     size_t offset;
 } fields[] = {
-    FIELD(task, FIELD_TEXT),
-    FIELD(instructions, FIELD_TEXT),
-    FIELD(agent, FIELD_TEXT),
-    FIELD(first_agent, FIELD_TEXT),
-    FIELD(model, FIELD_TEXT),
-    FIELD(model_name, FIELD_TEXT),
-    FIELD(effort, FIELD_TEXT),
-    {"project", FIELD_TEXT, offsetof(struct job_spec, folder)},
-    FIELD(repo, FIELD_TEXT),
-    FIELD(ref, FIELD_TEXT),
-    FIELD(ref_of_folder, FIELD_TEXT),
-    FIELD(tree, FIELD_TEXT),
-    FIELD(commit, FIELD_TEXT),
-    FIELD(project_name, FIELD_TEXT),
-    FIELD(start, FIELD_TEXT),
-    FIELD(after, FIELD_TEXT),
-    FIELD(vm, FIELD_TEXT),
-    FIELD(setup, FIELD_TEXT),
-    FIELD(image, FIELD_TEXT),
-    FIELD(check, FIELD_TEXT),
-    FIELD(extra_check, FIELD_TEXT),
-    FIELD(owner, FIELD_TEXT),
-    FIELD(account, FIELD_TEXT),
-    FIELD(config, FIELD_TEXT),
-    FIELD(out, FIELD_TEXT),
-    FIELD(fingerprint, FIELD_TEXT),
-    FIELD(parent, FIELD_TEXT),
-    FIELD(include, FIELD_LIST),
-    FIELD(hide, FIELD_LIST),
-    FIELD(mounts, FIELD_LIST),
-    FIELD(allow, FIELD_LIST),
-    FIELD(checks, FIELD_LIST),
-    FIELD(images, FIELD_JSON),
-    FIELD(repos, FIELD_JSON),
-    FIELD(rubric, FIELD_JSON),
-    FIELD(upload, FIELD_JSON),
-    FIELD(env, FIELD_JSON),
-    FIELD(publish, FIELD_JSON),
-    FIELD(requested_by, FIELD_JSON),
-    FIELD(settings, FIELD_JSON),
-    FIELD(definition, FIELD_JSON),
-    FIELD(trial, FIELD_JSON),
-    FIELD(tries, FIELD_COUNT),
-    FIELD(attempt, FIELD_COUNT),
-    FIELD(number, FIELD_COUNT),
-    FIELD(depth, FIELD_COUNT),
-    FIELD(usd, FIELD_NUMBER),
-    FIELD(personal, FIELD_FLAG),
-    FIELD(batch, FIELD_FLAG),
+    FIELD(task, FIELD_TEXT),          FIELD(instructions, FIELD_TEXT),
+    FIELD(agent, FIELD_TEXT),         FIELD(first_agent, FIELD_TEXT),
+    FIELD(model, FIELD_TEXT),         FIELD(model_name, FIELD_TEXT),
+    FIELD(effort, FIELD_TEXT),        {"project", FIELD_TEXT, offsetof(struct job_spec, folder)},
+    FIELD(repo, FIELD_TEXT),          FIELD(ref, FIELD_TEXT),
+    FIELD(ref_of_folder, FIELD_TEXT), FIELD(tree, FIELD_TEXT),
+    FIELD(commit, FIELD_TEXT),        FIELD(project_name, FIELD_TEXT),
+    FIELD(project_entry, FIELD_TEXT), FIELD(start, FIELD_TEXT),
+    FIELD(after, FIELD_TEXT),         FIELD(vm, FIELD_TEXT),
+    FIELD(setup, FIELD_TEXT),         FIELD(image, FIELD_TEXT),
+    FIELD(check, FIELD_TEXT),         FIELD(extra_check, FIELD_TEXT),
+    FIELD(owner, FIELD_TEXT),         FIELD(account, FIELD_TEXT),
+    FIELD(config, FIELD_TEXT),        FIELD(out, FIELD_TEXT),
+    FIELD(fingerprint, FIELD_TEXT),   FIELD(parent, FIELD_TEXT),
+    FIELD(include, FIELD_LIST),       FIELD(hide, FIELD_LIST),
+    FIELD(mounts, FIELD_LIST),        FIELD(allow, FIELD_LIST),
+    FIELD(checks, FIELD_LIST),        FIELD(images, FIELD_JSON),
+    FIELD(repos, FIELD_JSON),         FIELD(rubric, FIELD_JSON),
+    FIELD(upload, FIELD_JSON),        FIELD(env, FIELD_JSON),
+    FIELD(publish, FIELD_JSON),       FIELD(requested_by, FIELD_JSON),
+    FIELD(settings, FIELD_JSON),      FIELD(definition, FIELD_JSON),
+    FIELD(trial, FIELD_JSON),         FIELD(tries, FIELD_COUNT),
+    FIELD(attempt, FIELD_COUNT),      FIELD(number, FIELD_COUNT),
+    FIELD(depth, FIELD_COUNT),        FIELD(usd, FIELD_NUMBER),
+    FIELD(personal, FIELD_FLAG),      FIELD(batch, FIELD_FLAG),
     FIELD(is_grader, FIELD_FLAG),
 };
 
@@ -215,6 +191,13 @@ const char *job_spec_project_label(const struct job_spec *spec)
     if (spec->project_name)
         return spec->project_name;
     return spec->folder ? spec->folder : spec->repo;
+}
+
+const char *job_spec_project_entry(const struct job_spec *spec)
+{
+    if (spec->project_entry)
+        return spec->project_entry;
+    return spec->tree ? NULL : spec->project_name;
 }
 
 char *job_spec_include_rules(const struct job_spec *spec)

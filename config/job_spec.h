@@ -31,6 +31,7 @@ struct job_spec {
     char *commit;        /* that the upload was made from */
     cJSON *upload;       /* what the client said about its checkout */
     char *project_name;  /* on a server: the project's name in the config, or the upload's */
+    char *project_entry; /* see job_spec_project_entry */
     char *start;         /* the folder of the project in which the model starts */
     char *after;         /* the key of the job whose base and overlay this one starts with */
     struct list include; /* patterns of ignored or withheld files that the job gets too */
@@ -84,5 +85,8 @@ bool job_spec_has_project(const struct job_spec *spec);
 const char *job_spec_user_folder(const struct job_spec *spec);
 /* Returns the project's name for display, or NULL. For a server's job it is never a path. */
 const char *job_spec_project_label(const struct job_spec *spec);
+/* Returns the entry of "projects" that the job began on, also once it has moved to other files; or
+ * NULL. */
+const char *job_spec_project_entry(const struct job_spec *spec);
 /* Returns the "include" patterns as ignore rules, one on each line. */
 char *job_spec_include_rules(const struct job_spec *spec);

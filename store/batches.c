@@ -185,6 +185,7 @@ static char *make_first_append(const struct batch_writer *w, const char *spec_te
 static void finish_removal(struct batch_writer *w, const char *key)
 {
     database_send(w->connection, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)));
+    database_send(w->connection, "DELETE FROM job_holdings WHERE job = $1", VALUES(TEXT(key)));
     database_send(w->connection, "DELETE FROM results WHERE job = $1", VALUES(TEXT(key)));
     audit_write(w->store, w->connection, key, w->batch->owner, "remove", NULL);
 }

@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "store/audit.h"
+#include "store/job_size.h"
 #include "store/memory/memory.h"
-#include "store/store.h"
+#include "store/spending.h"
 #include "store/watches.h"
 #include "store/webhooks.h"
 
@@ -53,27 +54,16 @@ static void update_scope(struct connection *writing, const char *key, const stru
     cJSON_Delete(base);
 }
 
-static void charge_batch(struct connection *writing, const char *key, double usd)
-{
-    if (usd <= 0)
-        return;
-    char *root = job_key_root(key);
-    database_send(writing,
-                  "INSERT INTO batch_spending SELECT batch, $2 FROM jobs"
-                  " WHERE key = $1 AND batch <> ''",
-                  VALUES(TEXT(root), REAL(usd)));
-    free(root);
-}
-
 /* The events before `first_own` were copied by a fork. They are already in the audit log under the
  * original job, and must not trigger webhooks again. */
 static void write_events(struct store *store, struct connection *writing,
                          const struct append *append, size_t first_own)
 {
+    bool is_new = false;
     for (size_t i = 0; i < append->count; i++) {
         const struct event *event = &append->events[i];
         struct value key = TEXT(append->key), seq = INTEGER(append->after.seq + (int64_t)i + 1);
-        bool is_new = database_expect(
+        is_new = database_expect(
             writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
             VALUES(key, seq, REAL(event->time), TEXT(event_type_name(event->type)),
                    TEXT(event->data)));
@@ -81,16 +71,12 @@ static void write_events(struct store *store, struct connection *writing,
             audit_event(store, writing, append->key, event);
             outbox_add_event(writing, append, event);
             watches_note_event(writing, append->key, event->type);
-            charge_batch(writing, append->key, event->spent.usd);
         }
         update_scope(writing, append->key, event);
-        if (event->spent.input || event->spent.output)
-            database_send(writing,
-                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
-                          " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
-                          VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
-                                 INTEGER(event->spent.input), INTEGER(event->spent.output)));
+        job_size_write_holdings(writing, append->key, event);
     }
+    for (size_t i = 0; is_new && i < append->charge_count; i++)
+        charge_write(store, writing, append->key, append->charges[i]);
 }
 
 static size_t count_copies(const struct append *append)
@@ -102,6 +88,11 @@ static size_t count_copies(const struct append *append)
     return copies;
 }
 
+static struct value bytes_of(const struct append *append)
+{
+    return INTEGER(job_size_of_events(append->key, append->events, append->count));
+}
+
 bool store_insert_job(struct store *store, struct connection *writing, const struct append *append,
                       const struct new_job *job)
 {
@@ -111,12 +102,14 @@ bool store_insert_job(struct store *store, struct connection *writing, const str
     bool is_created = database_run(
         writing,
         "INSERT INTO jobs (key, id, created, claimed, epoch, seq, summary, owner, shared, project,"
-        " due, status, batch) VALUES ($1, $2, $3, $3, 0, $4, $5, $6, $7, $8, $9, $10, $11)"
+        " due, status, batch, bytes) VALUES ($1, $2, $3, $3, 0, $4, $5, $6, $7, $8, $9, $10, $11,"
+        " $12)"
         " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = $4, summary = $5,"
-        " status = $10, batch = $11 WHERE jobs.seq = 0",
+        " status = $10, batch = $11, bytes = $12 WHERE jobs.seq = 0",
         VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), time, INTEGER(append->count),
                TEXT(append->summary), TEXT(job->owner), TEXT(job->shared), TEXT(job->project),
-               is_queued ? time : NO_REAL, TEXT(job_status_name(append->status)), TEXT(job->batch)),
+               is_queued ? time : NO_REAL, TEXT(job_status_name(append->status)), TEXT(job->batch),
+               bytes_of(append)),
         NULL, NULL);
     if (is_created)
         write_events(store, writing, append, count_copies(append));
@@ -149,11 +142,12 @@ static bool advance_running_job(struct store *store, struct connection *writing,
     int64_t seq = append->after.seq;
     return !store_is_shared(store) && append->status == JOB_RUNNING && !append->approvers &&
            database_run(writing,
-                        "UPDATE jobs SET seq = $1, summary = $2 WHERE key = $3 AND epoch = $4 AND"
-                        " seq = $5 AND status = " SQL_JOB_RUNNING
+                        "UPDATE jobs SET seq = $1, summary = $2, bytes = bytes + $6 WHERE key = $3"
+                        " AND epoch = $4 AND seq = $5 AND status = " SQL_JOB_RUNNING
                         " AND due IS NULL AND approvers IS NULL",
                         VALUES(INTEGER(seq + (int64_t)append->count), TEXT(append->summary),
-                               TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq)),
+                               TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq),
+                               bytes_of(append)),
                         NULL, NULL);
 }
 
@@ -165,11 +159,12 @@ static void write_append(struct store *store, struct connection *writing, struct
         !database_expect(
             writing,
             "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7,"
+            " bytes = bytes + CASE WHEN seq = $6 THEN $9 ELSE 0 END,"
             " needs = $8, due = CASE WHEN $2 <> " SQL_JOB_RUNNING " AND status = $2 THEN due END"
             " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
             VALUES(INTEGER(last), TEXT(job_status_name(append->status)), TEXT(append->summary),
                    TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq),
-                   TEXT(append->approvers), TEXT(append->needs)));
+                   TEXT(append->approvers), TEXT(append->needs), bytes_of(append)));
     if (!append->refused)
         write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)
@@ -212,6 +207,9 @@ void append_release(struct append *append)
 {
     for (size_t i = 0; i < append->count; i++)
         free(append->events[i].data);
+    for (size_t i = 0; i < append->charge_count; i++)
+        charge_free(append->charges[i]);
+    free(append->charges);
     blob_batch_release(&append->blobs);
     free(append->events);
     free(append->key);
@@ -422,6 +420,8 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_send(writing, "DELETE FROM job_charges WHERE job = $1", VALUES(TEXT(key)));
+    database_send(writing, "DELETE FROM job_holdings WHERE job = $1", VALUES(TEXT(key)));
     database_send(writing, "DELETE FROM results WHERE job = $1", VALUES(TEXT(key)));
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_send(writing, "DELETE FROM objects WHERE job = $1", VALUES(TEXT(key)));

@@ -6,6 +6,7 @@
 #include "store/job_key.h"
 #include "store/job_status.h"
 
+struct charge;
 struct connection;
 struct store;
 
@@ -25,10 +26,7 @@ struct event {
     double time;
     enum event_type type;
     char *data; /* a JSON object */
-    struct {
-        double usd;
-        int64_t input, output;
-    } spent; /* set only in an append; charged to the job's owner */
+    double usd; /* what the job's owner pays for it; 0 in an event that is read from the store */
 };
 
 /* Prints the event as one line of JSON: {"seq", "time", "type", "data"}. */
@@ -40,6 +38,8 @@ struct append {
     struct position after;
     struct event *events;
     size_t count;
+    struct charge **charges; /* for the events; see spending.h */
+    size_t charge_count;
     struct blob_batch blobs; /* blobs that the events refer to, and the store may lack */
     enum job_status status;
     char *summary;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/schema.h"
+#include "config/allowed.h"
 #include "config/resolved_agent.h"
 
 void permissions_list(const struct config *config, const struct caller *caller, const char *section,
@@ -106,6 +107,9 @@ static int check_agent(struct store *store, const struct config *config,
 {
     if (check_allowed(config, caller, "agents", "agent", agent, err) < 0 ||
         (project && check_allowed(config, caller, "projects", "project", project, err) < 0))
+        return -1;
+    if (allowed_check(&(struct allowed_scope){config, &caller->groups, project}, ALLOWED_AGENTS,
+                      agent, err) < 0)
         return -1;
     struct agent_config resolved = resolve_agent(config, agent);
     const cJSON *vm;

@@ -7,7 +7,6 @@
 #include "store/tokens.h"
 
 #define MAX_NAME 64
-#define DAY_S 86400
 #define SELECT_USER                                                                                \
     "SELECT users.name, admin, grp,"                                                               \
     " (SELECT count(*) FROM removed_users WHERE called = users.name), disabled"                    \
@@ -62,7 +61,8 @@ static char *retire_name(struct connection *writing, const char *user)
 {
     static const char *const statements[] = {
         "UPDATE jobs SET owner = $2 WHERE owner = $1",
-        "UPDATE spending SET owner = $2 WHERE owner = $1",
+        "UPDATE daily_spending SET owner = $2 WHERE owner = $1",
+        "UPDATE job_counts SET owner = $2 WHERE owner = $1",
         "UPDATE memory_versions SET author = $2 WHERE author = $1",
         "UPDATE proposals SET author = $2 WHERE author = $1",
         "UPDATE revoked_tokens SET name = $2 WHERE name = $1",
@@ -89,7 +89,7 @@ static void retire_leftovers(struct connection *writing, const char *name)
 {
     if (database_run(writing,
                      "SELECT 1 FROM jobs WHERE owner = $1"
-                     " UNION ALL SELECT 1 FROM spending WHERE owner = $1"
+                     " UNION ALL SELECT 1 FROM daily_spending WHERE owner = $1"
                      " UNION ALL SELECT 1 FROM memory_spaces"
                      " WHERE space IN ('memories of ' || $1, 'skills of ' || $1) LIMIT 1",
                      VALUES(TEXT(name)), NULL, NULL))
@@ -116,14 +116,19 @@ bool users_read(struct connection *connection, const char *user, struct caller *
                         VALUES(TEXT(user)), read_user, person);
 }
 
-int users_get(struct store *store, const char *user, struct caller *person, struct error *err)
+int users_get_any(struct store *store, const char *user, struct caller *person, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     bool found = users_read(reading, user, person);
     if (database_end(reading) < 0)
         return -1;
-    if (!found)
-        return users_no_such(user, err);
+    return found ? 0 : users_no_such(user, err);
+}
+
+int users_get(struct store *store, const char *user, struct caller *person, struct error *err)
+{
+    if (users_get_any(store, user, person, err) < 0)
+        return -1;
     if (!person->is_disabled)
         return 0;
     caller_release(person);
@@ -331,52 +336,5 @@ int users_list_removed(struct store *store, cJSON *users, struct error *err)
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading, "SELECT name, removed FROM removed_users ORDER BY removed", NULL,
                  list_removed, users);
-    return database_end(reading);
-}
-
-static void read_real(void *number, const struct value *row)
-{
-    *(double *)number = row[0].real;
-}
-
-double users_month(void)
-{
-    struct tm now;
-    gmtime_r(&(time_t){time(NULL)}, &now);
-    return (double)timegm(&(struct tm){.tm_year = now.tm_year, .tm_mon = now.tm_mon, .tm_mday = 1});
-}
-
-int users_spent(struct store *store, const char *user, double since, double *usd, struct error *err)
-{
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT coalesce(sum(usd), 0) FROM spending WHERE owner = $1 AND time >= $2",
-                 VALUES(TEXT(user), REAL(since)), read_real, usd);
-    return database_end(reading);
-}
-
-static void read_day(void *days, const struct value *row)
-{
-    char date[16];
-    struct tm parts;
-    cJSON *day = json_push(days);
-    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&(time_t){row[0].integer * DAY_S}, &parts));
-    json_set_string(day, "day", date);
-    json_set_number(day, "usd", row[1].real);
-    json_set_number(day, "input", row[2].real);
-    json_set_number(day, "output", row[3].real);
-}
-
-#define SELECT_DAYS(whose)                                                                         \
-    "SELECT CAST(time AS BIGINT) / 86400, sum(usd), sum(input), sum(output) FROM spending"         \
-    " WHERE " whose " AND time >= $2 GROUP BY 1 ORDER BY 1"
-
-int users_spending(struct store *store, const char *user, bool all, double since, cJSON *days,
-                   struct error *err)
-{
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 all ? SELECT_DAYS("(owner = $1 OR " USER_IS_ADMIN ")") : SELECT_DAYS("owner = $1"),
-                 VALUES(TEXT(user), REAL(since)), read_day, days);
     return database_end(reading);
 }

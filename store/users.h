@@ -1,4 +1,4 @@
-/* Users, their groups and their spending. These functions block.
+/* Users and their groups. These functions block.
  *
  * Each change is audited. `by` says who made it: a user's name, one of the AUDIT_ names, or NULL
  * for the operator. */
@@ -26,6 +26,8 @@ int users_check_name(const char *name, bool is_group, struct error *err);
 int users_no_such(const char *user, struct error *err);
 /* Fails with ERR_NOT_FOUND also for a disabled user, so that nothing is done in their name. */
 int users_get(struct store *store, const char *user, struct caller *person, struct error *err);
+/* The same, but it finds a disabled user. */
+int users_get_any(struct store *store, const char *user, struct caller *person, struct error *err);
 /* Fails with ERR_CONFLICT if the name is taken. */
 int users_add(struct store *store, const char *by, const struct caller *person, struct error *err);
 
@@ -61,12 +63,3 @@ void users_apply(struct store *store, struct connection *writing, const char *by
 /* Writes an audit entry with the groups and rights that the user has now. */
 void users_audit(struct store *store, struct connection *writing, const char *by, const char *what,
                  const char *user);
-
-/* Returns the time at which this month began, in UTC. */
-double users_month(void);
-int users_spent(struct store *store, const char *user, double since, double *usd,
-                struct error *err);
-/* Adds {"day", "usd", "input", "output"} for each day with spending. It covers the user's own, or
- * everybody's if `all` is set and the user is an admin. */
-int users_spending(struct store *store, const char *user, bool all, double since, cJSON *days,
-                   struct error *err);

@@ -26,7 +26,9 @@ export function dollars(usd) {
 /** @param {number} size */
 export function bytes(size) {
   if (size < 1024) return `${size} B`;
-  return size < 2 ** 20 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 2 ** 20).toFixed(1)} MiB`;
+  if (size < 2 ** 20) return `${(size / 1024).toFixed(1)} KiB`;
+  if (size < 2 ** 30) return `${(size / 2 ** 20).toFixed(1)} MiB`;
+  return `${(size / 2 ** 30).toFixed(1)} GiB`;
 }
 
 /** @param {number} seconds */

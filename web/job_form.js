@@ -25,13 +25,24 @@ function taskForm(me, signal) {
   });
   const picker = new ImagePicker(task, signal);
   const project = select("project", me.projects, localStorage.getItem(LAST_PROJECT));
-  const agent = select(
-    "agent", me.projects.length ? [["", "The default"], ...me.agents] : me.agents_without_project);
-  // A disabled field is not sent.
+  const agent = select("agent", []), model = select("model", []);
+  /** @param {HTMLSelectElement} list @param {(string | [string, string])[]} options */
+  const offer = (list, options) => fill(list, [...select("", options, list.value).children]);
   const fitProject = () => {
+    const limits = new Map(Object.entries(me.project_limits)).get(project.value);
+    const agents = limits?.agents ?? me.agents;
+    /** @type {[string, string][]} */
+    const usual = agents.includes("default") ? [["", "The default"]] : [];
+    const others = me.agents.filter((name) => me.agents_without_project.includes(name) ||
+        (project.value && agents.includes(name)));
+    offer(agent, project.value ? [...usual, ...others] : others);
+    // A disabled field is not sent.
     project.disabled = me.agents_without_project.includes(agent.value || "default");
+    const models = (!project.disabled && limits?.models) || me.models;
+    offer(model, [["", "The agent's"], ...models]);
   };
   agent.addEventListener("change", fitProject);
+  project.addEventListener("change", fitProject);
   fitProject();
   const begin = async () => {
     const given = [...new FormData(element)].filter(([, value]) => String(value).trim());
@@ -43,8 +54,7 @@ function taskForm(me, signal) {
   };
   const element = form("card stack", begin, field("Task", withDraft("task", task)), picker.element,
     h("div", "row", picker.button, h("small", "hint", "or paste or drop a screenshot")),
-    h("div", "columns", field("Project", project), field("Agent", agent),
-      field("Model", select("model", [["", "The agent's"], ...me.models])),
+    h("div", "columns", field("Project", project), field("Agent", agent), field("Model", model),
       me.groups.length > 0 && field("Share with", select("share", [["", "Nobody"], ...me.groups]))),
     fold("plain", ["More options"],
       () => h("div", "columns", field("Branch, tag or commit", text("ref", "The project's")),

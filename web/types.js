@@ -3,7 +3,9 @@
 /**
  * @typedef {{user: string, admin: boolean, groups: string[], projects: string[], agents: string[],
  *   agents_without_project: string[], models: string[],
- *   budget: {usd: number | null, spent: number}}} Me
+ *   project_limits: Record<string, {agents: string[], models: string[]}>,
+ *   budget: {usd: number | null, spent: number}, shared_budgets: SharedBudget[]}} Me
+ * @typedef {{group: string | null, usd: number, used_up: boolean, spent?: number}} SharedBudget
  * @typedef {{input: number, cached: number, output: number, usd: number | null}} Usage
  * @typedef {{id: string, owner: string | null}} JobName
  * @typedef {JobName & {status: string, task: string, created: number,
@@ -19,6 +21,11 @@
  *   approvers: string | null, kind?: "question" | "plan" | "client_tool"}} Approval
  * @typedef {JobBrief & {snippet: string}} Found
  * @typedef {{day: string, usd: number, input: number, output: number}} Day
+ * @typedef {{usd: number, input: number, output: number, jobs: number}} Spent
+ * @typedef {{from: string, to: string, user: string | null, by?: string, days: Day[],
+ *   rows?: (Spent & {key: string})[], total: Spent, notes: string[]}} CostReport
+ * @typedef {{quota: number, bytes: number, jobs: number, projects: number, memories: number,
+ *   managed: number}} StorageUse
  */
 
 /**

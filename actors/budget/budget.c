@@ -18,6 +18,7 @@ struct reservation {
 
 struct budget {
     struct actor actor;
+    char *title;
     struct budget_terms terms;
     double costliest_reply; /* a provider may count more tokens than were estimated */
     bool has_seen_reply;
@@ -45,10 +46,38 @@ static void release_read(void *body)
 
 static const struct topic read_topic = {"read a batch's spending", release_read};
 
-const struct topic budget_reserve = {"reserve", NULL};
-const struct topic budget_charge = {"charge", NULL};
+static void release_entry(void *entry)
+{
+    free(((struct budget_entry *)entry)->rest.ids);
+}
+
+const struct topic budget_reserve = {"reserve", release_entry};
+const struct topic budget_charge = {"charge", release_entry};
 const struct topic budget_amend = {"amend budget", NULL};
 const struct topic budget_close = {"close budget", NULL};
+
+void budget_chain_add(struct budget_chain *chain, actor_id budget)
+{
+    if (budget)
+        *PUSH(chain->ids, chain->count) = budget;
+}
+
+struct budget_chain budget_chain_copy(const struct budget_chain *chain)
+{
+    struct budget_chain copy = {0};
+    for (size_t i = 0; i < chain->count; i++)
+        budget_chain_add(&copy, chain->ids[i]);
+    return copy;
+}
+
+uint64_t budget_ask(struct actor *from, const struct budget_chain *chain, const struct topic *topic,
+                    const struct budget_entry *entry)
+{
+    struct budget_entry *body = NEW(struct budget_entry);
+    *body = *entry;
+    body->rest = budget_chain_copy(&(struct budget_chain){chain->ids + 1, chain->count - 1});
+    return actor_ask(from, chain->ids[0], topic, body);
+}
 
 static actor_id job_of(const struct message *request)
 {
@@ -67,18 +96,17 @@ static bool is_spent(const struct budget *budget, struct error *err)
 {
     if (budget->terms.spent < budget->terms.limit - 1e-9)
         return false;
-    error_fill(err, ERR_FAILED, NULL, "the %s of $%g (usd) was reached",
-               budget->terms.period ? "owner's monthly budget" : "batch's cost limit",
+    error_fill(err, ERR_FAILED, NULL, "the %s of $%g (usd) was reached", budget->title,
                budget->terms.limit);
     return true;
 }
 
+/* Returns 0 if this budget is the job's last. */
 static uint64_t pass_on(struct budget *budget, const struct message *request)
 {
-    struct budget_entry *entry = NEW(struct budget_entry);
-    *entry = *(struct budget_entry *)request->body;
-    entry->job = job_of(request);
-    return actor_ask(&budget->actor, budget->terms.outer, request->topic, entry);
+    struct budget_entry entry = *(struct budget_entry *)request->body;
+    entry.job = job_of(request);
+    return entry.rest.count ? budget_ask(&budget->actor, &entry.rest, request->topic, &entry) : 0;
 }
 
 static void grant(struct reservation *reservation)
@@ -118,9 +146,8 @@ static void decide(struct budget *budget)
                 (i && !budget->has_seen_reply))
                 return;
             reservation->state = RESERVATION_PASSED_ON;
-            if (budget->terms.outer)
-                reservation->outer_request = pass_on(budget, reservation->request);
-            else
+            reservation->outer_request = pass_on(budget, reservation->request);
+            if (!reservation->outer_request)
                 grant(reservation);
         }
         reserved += MAX(reservation->usd, budget->costliest_reply);
@@ -228,7 +255,7 @@ static void on_charge(void *self, struct message *request)
     budget->has_seen_reply |= entry->releases;
     if (entry->releases)
         end_reservation(budget, job_of(request));
-    uint64_t outer_request = budget->terms.outer ? pass_on(budget, request) : 0;
+    uint64_t outer_request = pass_on(budget, request);
     struct error err;
     if (!entry->releases && is_spent(budget, &err))
         actor_reply(request, &err);
@@ -268,10 +295,11 @@ static void release(void *self)
     struct budget *budget = self;
     free(budget->reservations);
     free(budget->batch);
+    free(budget->title);
     map_release(&budget->charges, NULL);
 }
 
-static struct budget *spawn(struct actor *parent, struct budget_terms terms)
+static struct budget *spawn(struct actor *parent, const char *title, struct budget_terms terms)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &budget_reserve, on_reserve},
                                           {MESSAGE_CANCEL, &budget_reserve, on_cancel},
@@ -284,20 +312,22 @@ static struct budget *spawn(struct actor *parent, struct budget_terms terms)
                                           {0}};
     static const struct actor_kind kind = {"budget", sizeof(struct budget), routes, release};
     struct budget *budget = actor_spawn(&kind, parent);
+    budget->title = xstrdup(title);
     budget->terms = terms;
     budget->has_seen_reply = terms.period != 0;
     return budget;
 }
 
-actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
+actor_id budget_spawn(struct actor *parent, const char *title, struct budget_terms terms)
 {
-    return spawn(parent, terms)->actor.id;
+    return spawn(parent, title, terms)->actor.id;
 }
 
 actor_id budget_spawn_for_batch(struct actor *parent, struct store *store,
                                 const struct batch_record *batch)
 {
-    struct budget *budget = spawn(parent, (struct budget_terms){.limit = batch->usd});
+    struct budget *budget =
+        spawn(parent, BATCH_BUDGET_TITLE, (struct budget_terms){.limit = batch->usd});
     budget->store = store;
     budget->batch = xstrdup(batch->key);
     return budget->actor.id;

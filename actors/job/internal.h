@@ -39,6 +39,7 @@ struct job {
     enum job_phase phase;
     struct job_state state;
     struct agent_config agent; /* zeroed if the agent could not be resolved */
+    struct list owner_groups;  /* as they were when the job was opened */
 
     /* The requests whose replies the job waits for before it takes another step. */
     uint64_t *awaited;

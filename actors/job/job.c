@@ -209,6 +209,7 @@ static void release_request(void *body)
         close(request->terminal_socket);
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
+    free(request->budgets.ids);
     list_release(&request->retry);
     list_release(&request->webhooks);
     handoff_free(request->handoff);
@@ -237,6 +238,8 @@ static void release(void *self)
     agent_config_release(&job->agent);
     free(job->awaited);
     job_log_release(&job->log);
+    list_release(&job->owner_groups);
+    free(job->spending.asked_model);
     turn_release(&job->turn);
     live_release(job);
     tool_calls_release(&job->calls);

@@ -1,6 +1,7 @@
 /* A job's actor. It gets one request to run, replies when the job has ended or parked and its files
  * are written, and then stops. internal.h lists its parts. */
 #pragma once
+#include "actors/budget/budget.h"
 #include "actors/events/bus.h"
 #include "base/map.h"
 #include "config/config.h"
@@ -78,8 +79,8 @@ struct job_request {
     char *skip;            /* a folder of reins to leave out of the snapshot, or NULL */
     struct list retry;     /* an ended job with one of these statuses starts again */
     struct job_options options;
-    char *refusal;   /* why its owner may no longer run it, or NULL */
-    actor_id budget; /* shared with other jobs; 0 if only the job's own limits apply */
+    char *refusal;               /* why its owner may no longer run it, or NULL */
+    struct budget_chain budgets; /* shared with other jobs; its own limits apply too */
     /* A socket to `reins ssh`, or 0. With one, the job does no work and keeps its status. It
      * attaches the terminal to this VM (NULL for the agent's), and records what is changed there.
      */

@@ -38,17 +38,16 @@ static char *redacted_text(enum event_type type, cJSON *data)
     return text;
 }
 
-static void add_pending(struct job_log *log, enum event_type type, cJSON *data)
+static void add_pending(struct job *job, enum event_type type, cJSON *data)
 {
+    struct append *pending = &job->log.pending;
     struct event event = {.time = clock_wall(), .type = type, .data = redacted_text(type, data)};
-    /* A subagent's own log has charged the owner for its usage. */
-    if (!json_get(data, "of_subagents")) {
-        struct usage usage = usage_from_json(json_get(data, "usage"));
-        event.spent.usd = usage.usd;
-        event.spent.input = usage.input;
-        event.spent.output = usage.output;
+    struct charge *charge = spending_make_charge(job, data, event.time);
+    if (charge) {
+        event.usd = charge->usage.usd;
+        *PUSH(pending->charges, pending->charge_count) = charge;
     }
-    *PUSH(log->pending.events, log->pending.count) = event;
+    *PUSH(pending->events, pending->count) = event;
 }
 
 void job_record(struct job *job, enum event_type type, cJSON *data)
@@ -56,7 +55,7 @@ void job_record(struct job *job, enum event_type type, cJSON *data)
     if (job->request->did_work)
         json_set_number(data, "seconds", round(limits_seconds_used(&job->limits) * 1000) / 1000);
     if (!job->log.failure)
-        add_pending(&job->log, type, data);
+        add_pending(job, type, data);
     state_apply(&job->state, type, data);
 }
 

@@ -21,6 +21,7 @@ struct open_work {
     const struct config *config;
     struct job_spec *spec; /* also set for a new job with a definition */
     /* Results. */
+    struct caller owner; /* empty for the operator */
     struct vault_access vaults;
     bool is_locked;
     char *refusal; /* why the owner may not run this subagent, or NULL */
@@ -38,6 +39,7 @@ static void release_work(void *body)
         store_unlock(work->store, work->key);
     free(work->key);
     free(work->refusal);
+    caller_release(&work->owner);
     job_spec_free(work->spec);
     vault_access_release(&work->vaults);
     state_release(&work->state);
@@ -50,18 +52,16 @@ const struct topic open_topic = {"open job", release_work};
 
 static int check_rights(struct open_work *work, const struct job_spec *spec, struct error *err)
 {
-    struct caller owner = {0};
     /* A follow-up or a cancel has no spec, and a killed process may have left no log either. */
-    if (!work->config || !spec || !spec->owner)
+    if (!spec || !spec->owner)
         return 0;
-    int result = users_get(work->store, spec->owner, &owner, err);
-    if (result == 0)
-        result =
-            permissions_check(work->store, work->config, &owner, job_spec_agent(spec), NULL, err);
-    caller_release(&owner);
+    int result = users_get(work->store, spec->owner, &work->owner, err);
+    if (result == 0 && work->config)
+        result = permissions_check(work->store, work->config, &work->owner, job_spec_agent(spec),
+                                   NULL, err);
     if (result < 0 && err->kind == ERR_UNAVAILABLE)
         return -1;
-    if (result < 0)
+    if (result < 0 && work->config)
         work->refusal = xstrdup(err->cause);
     return 0;
 }
@@ -304,6 +304,7 @@ void open_on_opened(void *self, struct message *reply)
     job->vms = (struct job_vms){.earlier_records = work->vm_records};
     job->state = work->state;
     job->vaults = work->vaults;
+    list_extend(&job->owner_groups, &work->owner.groups);
     work->vaults = (struct vault_access){0};
     work->is_locked = false;
     work->vm_records = (struct vm_record_list){0};

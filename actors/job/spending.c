@@ -61,7 +61,7 @@ void spending_record_limit(struct job *job, const char *usd)
 bool spending_needs_prices(const struct job *job)
 {
     const struct subagent_handoff *handoff = job->request->handoff;
-    return job->agent.limits.has_usd_amount || job->request->budget ||
+    return job->agent.limits.has_usd_amount || job->request->budgets.count ||
            (handoff && handoff->needs_prices);
 }
 
@@ -73,28 +73,59 @@ void spending_check_prices(struct job *job)
         job_end_by_error(job, &err);
 }
 
+/* A user chooses the name of an upload or of an agent of the Managed Agents API. The suffixes keep
+ * them from being taken for entries of the config. */
+static char *project_name(const struct job_spec *spec)
+{
+    if (job_spec_project_entry(spec))
+        return xstrdup(job_spec_project_entry(spec));
+    if (spec->tree)
+        return xformat("%.900s (upload)", or_empty(spec->project_name));
+    return xstrdup(job_spec_project_label(spec));
+}
+
+static char *agent_name(const struct job_spec *spec)
+{
+    const char *defined = json_string(spec->definition, "name", NULL);
+    return defined ? xformat("%.900s (managed)", defined) : xstrdup(job_spec_agent(spec));
+}
+
+struct charge *spending_make_charge(struct job *job, const cJSON *event, double time)
+{
+    struct usage usage = usage_from_json(json_get(event, "usage"));
+    /* A subagent's own log has charged the owner for its usage. */
+    if (!(usage.input || usage.output) || json_get(event, "of_subagents"))
+        return NULL;
+    char *project = project_name(&job->state.spec), *agent = agent_name(&job->state.spec);
+    const char *model = or_default(job->spending.asked_model, job->state.model);
+    struct charge_names names = {&job->owner_groups, project, model, agent};
+    struct charge *charge = charge_new(&usage, time, &names);
+    charge->is_repeat = streq(charge->id.text, job->spending.last_charge.text);
+    job->spending.last_charge = charge->id;
+    free(project);
+    free(agent);
+    return charge;
+}
+
 bool spending_needs_reservation(const struct job *job)
 {
-    return job->request->budget && !job->spending.has_reservation;
+    return job->request->budgets.count && !job->spending.has_reservation;
 }
 
 void spending_reserve(struct job *job, double usd)
 {
-    struct budget_entry *entry = NEW(struct budget_entry);
-    entry->usd = usd;
-    job_await_model(job, actor_ask(&job->actor, job->request->budget, &budget_reserve, entry));
+    job_await_model(job, budget_ask(&job->actor, &job->request->budgets, &budget_reserve,
+                                    &(struct budget_entry){.usd = usd}));
 }
 
 void spending_charge(struct job *job, const cJSON *usage, bool ends_reservation)
 {
-    if (!job->request->budget)
+    if (!job->request->budgets.count)
         return;
-    struct budget_entry *entry = NEW(struct budget_entry);
-    entry->usd = json_number(usage, "usd", 0);
-    entry->releases = ends_reservation;
+    struct budget_entry entry = {.usd = json_number(usage, "usd", 0), .releases = ends_reservation};
     if (ends_reservation)
         job->spending.has_reservation = false;
-    actor_ask(&job->actor, job->request->budget, &budget_charge, entry);
+    budget_ask(&job->actor, &job->request->budgets, &budget_charge, &entry);
 }
 
 void spending_cancel_reservation(struct job *job)

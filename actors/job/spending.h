@@ -2,12 +2,14 @@
  * with no price counts at an assumed one. */
 #pragma once
 #include "actors/runtime/actor.h"
-#include "base/json.h"
+#include "store/spending.h"
 
 struct job;
 
 struct job_spending {
     bool has_reservation; /* the shared budget has set money aside for the next request */
+    char *asked_model;    /* of the last request; the job can switch to another before the reply */
+    struct hash_text last_charge; /* the id of the last one that this actor has logged */
 };
 
 /* Returns INFINITY if there is no limit. */
@@ -20,6 +22,9 @@ void spending_record_limit(struct job *job, const char *usd);
 bool spending_needs_prices(const struct job *job);
 /* Fails the job if it needs a price that its model lacks. */
 void spending_check_prices(struct job *job);
+
+/* Returns what the owner pays for an event that is about to be logged, or NULL. */
+struct charge *spending_make_charge(struct job *job, const cJSON *event, double time);
 
 /* Whether the job must call spending_reserve before it asks the model. */
 bool spending_needs_reservation(const struct job *job);

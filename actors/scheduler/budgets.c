@@ -1,10 +1,8 @@
-/* A server's budget actors: one for each user with a monthly limit, and one for each running batch
- * with a limit. A batch's budget passes everything on to its owner's, so both limits hold. */
+/* A server's budget actors: one for each monthly budget that a job has needed, and one for each
+ * running batch with a limit. */
 #include <math.h>
 
-#include "actors/budget/budget.h"
 #include "actors/scheduler/internal.h"
-#include "store/users.h"
 
 static actor_id find(const struct map *budgets, const char *name)
 {
@@ -12,7 +10,7 @@ static actor_id find(const struct map *budgets, const char *name)
     return id ? *id : 0;
 }
 
-static void update(struct scheduler *s, struct map *budgets, const char *name,
+static void update(struct scheduler *s, struct map *budgets, const char *name, const char *title,
                    struct budget_terms terms)
 {
     if (find(budgets, name)) {
@@ -21,30 +19,48 @@ static void update(struct scheduler *s, struct map *budgets, const char *name,
         actor_tell(&s->actor, find(budgets, name), &budget_amend, body);
     } else if (!isinf(terms.limit)) {
         actor_id *id = NEW(actor_id);
-        *id = budget_spawn(&s->actor, terms);
+        *id = budget_spawn(&s->actor, title, terms);
         map_put(budgets, name, id);
+    }
+}
+
+void budgets_list(struct scheduler *s, struct claim *claim)
+{
+    for (enum budget_scope scope = 0; claim->does_upkeep && scope < BUDGET_SCOPES; scope++)
+        MAP_EACH(item, &s->monthly_budgets[scope])
+            claim_add_budget(claim, scope, item->key);
+    MAP_EACH(item, &s->batch_budgets) {
+        list_add(&claim->counted, item->key);
+        if (claim->does_upkeep)
+            list_add(&claim->batches, item->key);
     }
 }
 
 void budgets_update(struct scheduler *s, const struct claim *claim)
 {
+    for (size_t i = 0; i < claim->monthly.count; i++) {
+        const struct monthly_budget *budget = &claim->monthly.items[i];
+        char *title = monthly_budget_title(budget);
+        update(s, &s->monthly_budgets[budget->scope], budget->name, title,
+               (struct budget_terms){budget->limit, budget->spent, claim->month});
+        free(title);
+    }
     for (size_t i = 0; i < claim->spending_count; i++) {
-        const struct spending *spending = &claim->spending[i];
-        struct budget_terms terms = {.limit = spending->limit, .spent = spending->spent};
-        if (spending->owner) {
-            terms.outer = find(&s->user_budgets, spending->owner);
-            update(s, &s->batch_budgets, spending->name, terms);
-        } else {
-            terms.period = users_month();
-            update(s, &s->user_budgets, spending->name, terms);
-        }
+        const struct batch_spending *batch = &claim->spending[i];
+        update(s, &s->batch_budgets, batch->key, BATCH_BUDGET_TITLE,
+               (struct budget_terms){.limit = batch->limit, .spent = batch->spent});
     }
 }
 
-actor_id budgets_find(const struct scheduler *s, const char *owner, const char *batch)
+struct budget_chain budgets_find(const struct scheduler *s, const struct claimed_job *job)
 {
-    actor_id of_batch = find(&s->batch_budgets, batch);
-    return of_batch ? of_batch : find(&s->user_budgets, owner);
+    struct budget_chain chain = {0};
+    budget_chain_add(&chain, find(&s->batch_budgets, job->batch));
+    for (size_t i = 0; i < job->budgets.count; i++) {
+        const struct monthly_budget *budget = &job->budgets.items[i];
+        budget_chain_add(&chain, find(&s->monthly_budgets[budget->scope], budget->name));
+    }
+    return chain;
 }
 
 void budgets_drop_unused(struct scheduler *s)

@@ -8,6 +8,7 @@
 #include "store/batches.h"
 #include "store/job_access.h"
 #include "store/permissions.h"
+#include "store/spending.h"
 
 #define DEFAULT_USER_SLOTS 32
 /* The first jobs should not have to wait until thousands more have been taken. */
@@ -23,7 +24,9 @@ static void release(void *body)
     struct claim *claim = body;
     config_snapshot_drop(claim->config_snapshot);
     free(claim->holder);
-    list_release(&claim->users);
+    monthly_budgets_release(&claim->monthly);
+    for (size_t i = 0; i < BUDGET_SCOPES; i++)
+        map_release(&claim->listed[i], NULL);
     list_release(&claim->batches);
     list_release(&claim->counted);
     list_release(&claim->lost);
@@ -33,12 +36,11 @@ static void release(void *body)
         free(claim->jobs[i].owner);
         free(claim->jobs[i].batch);
         free(claim->jobs[i].refusal);
+        monthly_budgets_release(&claim->jobs[i].budgets);
     }
     free(claim->jobs);
-    for (size_t i = 0; i < claim->spending_count; i++) {
-        free(claim->spending[i].name);
-        free(claim->spending[i].owner);
-    }
+    for (size_t i = 0; i < claim->spending_count; i++)
+        free(claim->spending[i].key);
     free(claim->spending);
 }
 
@@ -60,6 +62,8 @@ static int check_owner(struct claim *claim, struct claimed_job *job, struct erro
     bool is_allowed =
         summary && users_get(store, job->owner, &owner, err) == 0 &&
         permissions_check_job(store, &claim->config_snapshot->config, &owner, summary, err) == 0;
+    if (owner.user)
+        monthly_budgets_add_of_user(&job->budgets, &claim->config_snapshot->config, &owner);
     caller_release(&owner);
     cJSON_Delete(summary);
     if (is_allowed || err->kind == ERR_USAGE)
@@ -68,6 +72,20 @@ static int check_owner(struct claim *claim, struct claimed_job *job, struct erro
         return -1;
     job->refusal = xstrdup(err->cause);
     return 0;
+}
+
+void claim_add_budget(struct claim *claim, enum budget_scope scope, const char *name)
+{
+    if (map_add(&claim->listed[scope], name))
+        monthly_budgets_add(&claim->monthly, &claim->config_snapshot->config, scope, name);
+}
+
+static void add_budgets(struct claim *claim, const struct claimed_job *job)
+{
+    for (size_t i = 0; i < job->budgets.count; i++)
+        claim_add_budget(claim, job->budgets.items[i].scope, job->budgets.items[i].name);
+    if (*job->batch)
+        list_add_once(&claim->batches, job->batch);
 }
 
 /* With NULL for `group`, takes a job that is to be cancelled. Returns 1, or 0 if there was none. */
@@ -84,9 +102,7 @@ static int take(struct claim *claim, const struct queue_group *group, struct err
     *job = (struct claimed_job){.key = entry.key, .batch = entry.batch};
     if (check_owner(claim, job, err) < 0)
         return -1;
-    list_add_once(&claim->users, job->owner);
-    if (*job->batch)
-        list_add_once(&claim->batches, job->batch);
+    add_budgets(claim, job);
     return 1;
 }
 
@@ -145,25 +161,13 @@ static bool needs_sum(const struct claim *claim, const char *name)
     return claim->does_upkeep || !list_has(&claim->counted, name);
 }
 
-static int read_user_spending(struct claim *claim, const char *user, struct error *err)
-{
-    struct spending *spending = PUSH(claim->spending, claim->spending_count);
-    *spending = (struct spending){
-        .name = xstrdup(user),
-        .limit = server_user_setting(&claim->config_snapshot->config, user, "usd", INFINITY)};
-    if (isinf(spending->limit) || !needs_sum(claim, user))
-        return 0;
-    return users_spent(store_of(claim), user, users_month(), &spending->spent, err);
-}
-
 static int read_batch_spending(struct claim *claim, const char *key, struct error *err)
 {
     struct batch_record batch = {0};
     int result = batches_get(store_of(claim), key, &batch, err);
-    struct spending *spending = PUSH(claim->spending, claim->spending_count);
-    *spending = (struct spending){.name = xstrdup(key),
-                                  .owner = xstrdup(batch.owner ? batch.owner : ""),
-                                  .limit = batch.usd > 0 ? batch.usd : INFINITY};
+    struct batch_spending *spending = PUSH(claim->spending, claim->spending_count);
+    *spending =
+        (struct batch_spending){.key = xstrdup(key), .limit = batch.usd > 0 ? batch.usd : INFINITY};
     if (result == 0 && batch.usd > 0 && needs_sum(claim, key))
         result = batches_spent(store_of(claim), &batch, &spending->spent, err);
     batch_record_release(&batch);
@@ -172,9 +176,9 @@ static int read_batch_spending(struct claim *claim, const char *key, struct erro
 
 static int read_spending(struct claim *claim, struct error *err)
 {
-    for (size_t i = 0; i < claim->users.count; i++)
-        if (read_user_spending(claim, claim->users.items[i], err) < 0)
-            return -1;
+    claim->month = spending_month();
+    if (monthly_budgets_read(&claim->monthly, store_of(claim), err) < 0)
+        return -1;
     for (size_t i = 0; i < claim->batches.count; i++)
         if (read_batch_spending(claim, claim->batches.items[i], err) < 0)
             return -1;

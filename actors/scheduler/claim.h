@@ -3,16 +3,17 @@
  */
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
+#include "store/budgets.h"
 
 struct claimed_job {
     char *key, *owner;
-    char *batch;   /* empty for a job that is in none */
-    char *refusal; /* why its owner may no longer run it, or NULL */
+    char *batch;                    /* empty for a job that is in none */
+    char *refusal;                  /* why its owner may no longer run it, or NULL */
+    struct monthly_budgets budgets; /* that cover its owner; what they have spent is not set */
 };
 
-struct spending {
-    char *name;          /* a user, or a batch's key */
-    char *owner;         /* of a batch; NULL for a user */
+struct batch_spending {
+    char *key;
     double limit, spent; /* the limit is INFINITY if there is none */
 };
 
@@ -23,9 +24,12 @@ struct claim {
     /* Once a second, a claim also frees the jobs of dead servers, and takes more than an even share
      * if the other servers have left jobs waiting. */
     bool does_upkeep;
-    /* The budgets to read even if no job of theirs is taken. */
-    struct list users, batches;
-    /* The users and batches whose spending this server has read before, and has counted since. */
+    /* The budgets to read. The claim adds those that its jobs need. */
+    struct monthly_budgets monthly;
+    struct list batches;
+    /* The names of the monthly budgets in `monthly`. */
+    struct map listed[BUDGET_SCOPES];
+    /* The batches whose spending this server has read before, and has counted since. */
     struct list counted;
 
     /* With other servers, upkeep compares `running` with the jobs that the store says are held. */
@@ -35,10 +39,13 @@ struct claim {
     /* The results. `jobs` are held even if the work has failed. */
     struct claimed_job *jobs;
     size_t job_count;
-    struct spending *spending; /* users come before batches */
+    double month; /* when the month of `monthly` began */
+    struct batch_spending *spending;
     size_t spending_count;
     struct list lost; /* running here, but no longer held */
 };
 
 extern const struct topic claim_topic;
+/* Has the claim read this monthly budget. */
+void claim_add_budget(struct claim *claim, enum budget_scope scope, const char *name);
 int claim_run(void *claim, const atomic_bool *cancelled, struct error *err);

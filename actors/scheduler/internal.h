@@ -38,7 +38,7 @@ struct scheduler {
 
     struct store_queue store_queue;
     actor_id cluster;
-    struct map user_budgets, batch_budgets; /* to the ids of their actors */
+    struct map monthly_budgets[BUDGET_SCOPES], batch_budgets; /* to the ids of their actors */
     struct terminal_request *retried_terminals;
     size_t retried_terminal_count;
 };
@@ -67,10 +67,11 @@ void store_queue_on_released(void *self, struct message *reply);
 void store_queue_release(struct store_queue *queue);
 
 /* budgets.c */
+/* Tells a claim which budgets this server has, so that its upkeep reads them again. */
+void budgets_list(struct scheduler *s, struct claim *claim);
 /* Starts or updates the budgets that a claim has read. */
 void budgets_update(struct scheduler *s, const struct claim *claim);
-/* Returns the budget that such a job spends from, or 0. */
-actor_id budgets_find(const struct scheduler *s, const char *owner, const char *batch);
+struct budget_chain budgets_find(const struct scheduler *s, const struct claimed_job *job);
 /* Stops the budgets of batches that have no job running here. */
 void budgets_drop_unused(struct scheduler *s);
 

@@ -1,9 +1,11 @@
 #include "actors/scheduler/retention.h"
 
+#include "actors/job/project/user_clones.h"
 #include "actors/scheduler/remove_job.h"
 #include "actors/vm/orphan_gc.h"
 #include "base/log.h"
 #include "store/blob_gc.h"
+#include "store/job_size.h"
 
 #define MIN_EXPIRY_INTERVAL_S 1.0
 #define MAX_EXPIRY_INTERVAL_S 3600.0
@@ -81,6 +83,10 @@ static void on_swept(void *self, struct message *reply)
 static int collect(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct collection *collection = body;
+    /* Until an old job is counted, the store does not know which clones it holds. */
+    if (job_size_count_old(collection->store, cancelled, err) < 0 ||
+        user_clones_remove_unused(collection->store, err) < 0)
+        return -1;
     return blob_gc_unused(collection->store, cancelled, &collection->gc, err);
 }
 

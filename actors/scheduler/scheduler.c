@@ -237,7 +237,8 @@ static void release(void *self)
     terminals_release(s);
     map_release(&s->running, free_running_job);
     map_release(&s->by_key, NULL);
-    map_release(&s->user_budgets, free);
+    for (size_t i = 0; i < BUDGET_SCOPES; i++)
+        map_release(&s->monthly_budgets[i], free);
     map_release(&s->batch_budgets, free);
     config_snapshot_drop(s->config_snapshot);
 }

@@ -33,20 +33,12 @@ static void free_release_fields(void *body)
 const struct topic store_queue_release_topic = {"give back a job", free_release_fields};
 const struct topic store_queue_poll_timer = {"poll the queue", NULL};
 
-static void add_keys(struct list *keys, const struct map *map)
-{
-    MAP_EACH(item, map)
-        list_add(keys, item->key);
-}
-
 static void prepare_upkeep(struct scheduler *s, struct claim *claim)
 {
     const struct store_queue *queue = &s->store_queue;
     claim->does_upkeep = true;
     claim->is_settled = !queue->transfers && !queue->failed_release_count;
     budgets_drop_unused(s);
-    add_keys(&claim->users, &s->user_budgets);
-    add_keys(&claim->batches, &s->batch_budgets);
     if (s->cluster)
         MAP_EACH(item, &s->by_key)
             map_add(&claim->running, item->key);
@@ -63,8 +55,7 @@ void store_queue_claim_if_due(struct scheduler *s)
                             .free_slots = run_queue_free_slots(&s->queue)};
     if (queue->needs_upkeep)
         prepare_upkeep(s, claim);
-    add_keys(&claim->counted, &s->user_budgets);
-    add_keys(&claim->counted, &s->batch_budgets);
+    budgets_list(s, claim);
     queue->is_claiming = true;
     queue->needs_claim = false;
     queue->needs_upkeep = false;
@@ -168,7 +159,7 @@ static void start_claimed(struct scheduler *s, const struct claimed_job *claimed
     struct job_request *request = NEW(struct job_request);
     *request = (struct job_request){.key = xstrdup(claimed->key),
                                     .refusal = xstrdup(claimed->refusal),
-                                    .budget = budgets_find(s, claimed->owner, claimed->batch),
+                                    .budgets = budgets_find(s, claimed),
                                     .options = {.resumes_after_budget = *claimed->batch != '\0'}};
     store_queue_start_job(s, request, false)->batch = xstrdup(claimed->batch);
     s->store_queue.needs_claim = true;

@@ -65,6 +65,8 @@ static const struct api_route routes[] = {
     {"GET", "/v1/me", .operation = OP_DESCRIBE_CALLER},
     {"GET", "/v1/models", .operation = OP_LIST_MODELS},
     {"GET", "/v1/usage", .operation = OP_GET_USAGE},
+    {"GET", "/v1/storage", .operation = OP_GET_STORAGE},
+    {"GET", "/v1/usage.csv", OP_EXPORT_USAGE, .type = "text/csv; charset=utf-8"},
     {"GET", "/v1/users", .operation = OP_LIST_USERS},
     {"POST", "/v1/users", .operation = OP_ADD_USER},
     {"PATCH", "/v1/users/{name}", .operation = OP_CHANGE_USER},

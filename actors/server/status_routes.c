@@ -13,6 +13,7 @@
 #include "store/job_access.h"
 #include "store/probe.h"
 #include "store/queue.h"
+#include "store/spending.h"
 
 int api_serve_page(struct api_call *call, struct error *err)
 {
@@ -87,18 +88,17 @@ int api_serve_metrics(struct api_call *call, struct error *err)
 {
     struct service_call *service = &call->service;
     struct buf *out = &service->bytes;
-    cJSON *counts = cJSON_CreateObject(), *days = cJSON_CreateArray(), *day;
+    cJSON *counts = cJSON_CreateObject();
     double usd = 0;
     int result = access_count_jobs(service->store, counts, err);
-    if (result == 0)
-        result =
-            users_spending(service->store, service->caller.user, true, users_month(), days, err);
+    if (result == 0 && service->caller.admin)
+        result = spending_of_groups(service->store, NULL, &usd, err);
+    else if (result == 0)
+        result = spending_of_user(service->store, service->caller.user, &usd, err);
     metrics_print_heading(out, "reins_jobs", METRIC_GAUGE, "Jobs in the store, by status.");
     for (enum job_status status = 0; status < JOB_UNKNOWN; status++)
         metrics_print_sample(out, "reins_jobs", "status", job_status_name(status),
                              json_number(counts, job_status_name(status), 0));
-    cJSON_ArrayForEach(day, days)
-        usd += json_number(day, "usd", 0);
     add_gauge(out, "reins_month_usd", "Spent this month: by all users, for an admin's token.", usd);
     if (result == 0)
         result = add_queue_metrics(out, service->store, err);
@@ -109,6 +109,5 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     webhook_outbox_declare_metrics(service->config);
     metrics_print(out, service->caller.admin);
     cJSON_Delete(counts);
-    cJSON_Delete(days);
     return result;
 }

@@ -26,7 +26,9 @@ struct submission {
     struct batch_record batch;
     struct batch_change *changes;
     size_t count;
-    int64_t queue_space; /* how many more jobs the caller may queue */
+    int64_t queue_space;     /* how many more jobs the caller may queue */
+    bool has_storage;        /* the quota has been checked, and has room */
+    struct error no_storage; /* set once the quota has been found full */
 };
 
 /* What is stored under a line's id. */
@@ -162,6 +164,17 @@ static int choose_action(const struct submission *s, const struct job_spec *spec
     return 0;
 }
 
+/* Storage is measured at most once for a request. */
+static int check_storage(struct submission *s, struct error *err)
+{
+    if (!s->has_storage && s->no_storage.kind != ERR_QUOTA)
+        s->has_storage = call_check_storage(s->call, 0, &s->no_storage) == 0;
+    if (s->has_storage)
+        return 0;
+    *err = s->no_storage;
+    return -1;
+}
+
 /* A line that is over a quota is left out and named in the reply, and the others go ahead. */
 static int apply_quotas(struct submission *s, const struct job_spec *spec,
                         const struct stored_job *job, struct batch_change *change,
@@ -170,7 +183,8 @@ static int apply_quotas(struct submission *s, const struct job_spec *spec,
     bool replaces_skipped = change->action == BATCH_REPLACE && job->was_skipped;
     if (change->action != BATCH_CREATE && change->action != BATCH_RETRY && !replaces_skipped)
         return 0;
-    if (call_check_quotas(s->call, spec->model, s->queue_space, err) == 0) {
+    if (call_check_quotas(s->call, spec->model, s->queue_space, err) == 0 &&
+        check_storage(s, err) == 0) {
         s->queue_space--;
         return 0;
     }

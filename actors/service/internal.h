@@ -2,6 +2,7 @@
  * an empty object. */
 #pragma once
 #include "actors/service/service.h"
+#include "config/allowed.h"
 #include "config/job_spec.h"
 #include "store/job/settings.h"
 #include "store/job_access.h"
@@ -42,6 +43,20 @@ int call_check_quotas(const struct service_call *call, const char *model, int64_
 /* Whether the "retry" parameter lists this status. */
 bool call_asks_for_retry(const struct service_call *call, enum job_status status);
 
+/* budgets.c */
+/* ERR_QUOTA if a monthly budget that covers the caller is spent. Under one, the model needs a
+ * price. */
+int call_check_budgets(const struct service_call *call, const char *model, struct error *err);
+/* Sets "budget" and "shared_budgets" in a user's reply. */
+int call_describe_budgets(const struct service_call *call, struct error *err);
+
+/* storage.c: ERR_QUOTA unless the user has room for this many more bytes. The operator always has.
+ */
+int call_check_storage_of(const struct service_call *call, const struct caller *user, size_t bytes,
+                          struct error *err);
+/* The same for the caller. */
+int call_check_storage(const struct service_call *call, size_t bytes, struct error *err);
+
 /* jobs.c: replies with a job's summary and its result so far. */
 int call_reply_with_job(struct service_call *call, const char *key, struct error *err);
 
@@ -56,6 +71,11 @@ int message_images_fit(const struct service_call *call, const cJSON *params, con
 /* Returns the config's name for the model that the spec asks for, or NULL. */
 const char *call_find_model(const struct service_call *call, const struct job_spec *spec,
                             struct error *err);
+/* Returns the limits on the caller's own jobs on this project, which may be NULL. */
+struct allowed_scope call_allowed_scope(const struct service_call *call, const char *project);
+/* ERR_DENIED unless a stored job's agent and model are allowed for this owner. */
+int call_check_allowed(const struct service_call *call, const struct caller *owner,
+                       const cJSON *job, struct error *err);
 /* Checks a "model" parameter as for a new job, and makes it the "model_entry" of call->job. */
 int call_check_new_model(struct service_call *call, struct error *err);
 

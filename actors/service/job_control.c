@@ -55,6 +55,24 @@ static int check_owner(const struct service_call *call, struct error *err)
     return result;
 }
 
+/* A job is held to its owner's limits, whoever gives it work. A message also needs space. */
+static int check_owners_limits(const struct service_call *call, struct error *err)
+{
+    const char *name = json_string(call->job, "owner", NULL);
+    struct caller owner = {0};
+    /* The operator has loaded no config if another process runs the job, which checks for itself.
+     */
+    if (call_is_operator(call))
+        return call->config->root ? call_check_allowed(call, &owner, call->job, err) : 0;
+    int result = name ? users_get(call->store, name, &owner, err) : 0;
+    if (result == 0)
+        result = call_check_allowed(call, &owner, call->job, err);
+    if (result == 0 && call->operation == OP_SEND)
+        result = call_check_storage_of(call, &owner, 0, err);
+    caller_release(&owner);
+    return result;
+}
+
 static int refuse_subagent(const struct service_call *call, const char *remedy, struct error *err)
 {
     if (!job_key_parse(service_job_key(call)).is_subagent)
@@ -206,7 +224,7 @@ int op_send(struct service_call *call, struct error *err)
         session_refuse_archived(call, err) == 0 && spec_check_text(text, "message", err) == 0 &&
         rubric_check(json_get(call->params, "rubric"), err) == 0 && check_owner(call, err) == 0 &&
         call_check_new_model(call, err) == 0 && rebase_message_make(call, &rebase, err) == 0 &&
-        prepare_to_deliver(call, true, err) == 0 &&
+        prepare_to_deliver(call, true, err) == 0 && check_owners_limits(call, err) == 0 &&
         message_images_fit(call, call->params, model_of(call), &images, err) == 0 &&
         post_message_settings(call, err) == 0 && post_spending_limit(call, err) == 0 &&
         post_model(call, err) == 0 && post_message(call, rebase, text, images, err) == 0;
@@ -233,7 +251,7 @@ int op_compact(struct service_call *call, struct error *err)
     if (check_steerer(call, err) < 0 || refuse_subagent(call, "Compact that job.", err) < 0 ||
         session_refuse_archived(call, err) < 0 || check_compactable(call, text, err) < 0 ||
         check_owner(call, err) < 0 || prepare_to_deliver(call, true, err) < 0 ||
-        post(call, NULL, INBOX_COMPACT, text, err) < 0)
+        check_owners_limits(call, err) < 0 || post(call, NULL, INBOX_COMPACT, text, err) < 0)
         return -1;
     return op_get_job(call, err);
 }
@@ -279,6 +297,13 @@ static int has_unread_work(const struct service_call *call, struct error *err)
     return result;
 }
 
+/* A message that waits may switch to a model that is allowed. */
+static int check_limits_unless_sent_to(const struct service_call *call, struct error *err)
+{
+    int has_message = has_unread_work(call, err);
+    return has_message ? MIN(has_message, 0) : check_owners_limits(call, err);
+}
+
 int op_resume(struct service_call *call, struct error *err)
 {
     enum job_status status = job_status_get(call->job);
@@ -288,6 +313,8 @@ int op_resume(struct service_call *call, struct error *err)
         return -1;
     int will_run = job_status_is_final(status) ? has_unread_work(call, err) : 1;
     if (will_run < 0 || call_prepare_run(call, will_run, err) < 0)
+        return -1;
+    if (status == JOB_PARKED && check_limits_unless_sent_to(call, err) < 0)
         return -1;
     if (status == JOB_PARKED && json_get(call->job, "attached") && post_detach(call, NULL, err) < 0)
         return -1;

@@ -291,5 +291,8 @@ int job_spec_build(const struct service_call *call, const cJSON *params, struct 
     apply_refs(call->refs, spec);
     if (result < 0 || settle_model(call, spec, err) < 0)
         return -1;
+    struct allowed_scope scope = call_allowed_scope(call, job_spec_project_entry(spec));
+    if (allowed_check_job(&scope, job_spec_agent(spec), spec->model, err) < 0)
+        return -1;
     return message_images_fit(call, params, spec->model, &spec->images, err);
 }

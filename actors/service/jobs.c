@@ -14,8 +14,8 @@
 /* Makes a summary from the store fit for the caller. */
 static void present(const struct service_call *call, cJSON *job)
 {
-    static const char *const internal[] = {"key", "config", "fingerprint", "model_entry",
-                                           "uploaded"};
+    static const char *const internal[] = {"project_entry", "key",         "config",
+                                           "fingerprint",   "model_entry", "uploaded"};
     /* The queue knows whether a server's job runs. For any other, only its lock tells. */
     if (call_is_operator(call) || !json_get(job, "owner"))
         result_correct_status(job, call->store, json_string(job, "key", ""));

@@ -15,6 +15,7 @@ enum operation_needs {
      * actors/server/anthropic/routes.c. */
     NEEDS_ACCOUNT = 1 << 4,
     NEEDS_ADMIN = 1 << 5, /* the caller is an admin or the operator */
+    NEEDS_SPACE = 1 << 6, /* it is refused if the caller's storage quota is full */
 };
 
 #define OPERATIONS(X)                                                                              \
@@ -46,18 +47,18 @@ enum operation_needs {
     X(OP_PUT_BLOBS, op_put_blobs, NEEDS_CONFIG)                                                    \
     X(OP_LIST_MEMORIES, op_list_memories, NEEDS_CONFIG)                                            \
     X(OP_GET_MEMORY, op_get_memory, NEEDS_CONFIG)                                                  \
-    X(OP_PUT_MEMORY, op_put_memory, NEEDS_CONFIG)                                                  \
+    X(OP_PUT_MEMORY, op_put_memory, NEEDS_CONFIG | NEEDS_SPACE)                                    \
     X(OP_REMOVE_MEMORY, op_remove_memory, NEEDS_CONFIG)                                            \
     X(OP_LIST_MEMORY_VERSIONS, op_list_memory_versions, NEEDS_CONFIG)                              \
-    X(OP_RESTORE_MEMORY, op_restore_memory, NEEDS_CONFIG)                                          \
+    X(OP_RESTORE_MEMORY, op_restore_memory, NEEDS_CONFIG | NEEDS_SPACE)                            \
     X(OP_ERASE_MEMORY, op_erase_memory, NEEDS_CONFIG)                                              \
     X(OP_LIST_PROPOSALS, op_list_proposals, NEEDS_CONFIG)                                          \
     X(OP_ACCEPT_PROPOSAL, op_accept_proposal, NEEDS_CONFIG)                                        \
     X(OP_REJECT_PROPOSAL, op_reject_proposal, NEEDS_CONFIG)                                        \
     X(OP_LIST_SKILLS, op_list_skills, NEEDS_CONFIG)                                                \
-    X(OP_PUT_SKILL, op_put_skill, NEEDS_CONFIG)                                                    \
+    X(OP_PUT_SKILL, op_put_skill, NEEDS_CONFIG | NEEDS_SPACE)                                      \
     X(OP_REMOVE_SKILL, op_remove_skill, NEEDS_CONFIG)                                              \
-    X(OP_CREATE_OBJECT, op_create_object, NEEDS_ACCOUNT) /* see objects/kind.h */                  \
+    X(OP_CREATE_OBJECT, op_create_object, NEEDS_ACCOUNT | NEEDS_SPACE) /* see objects/kind.h */    \
     X(OP_GET_OBJECT, op_get_object, NEEDS_ACCOUNT)                                                 \
     X(OP_LIST_OBJECTS, op_list_objects, NEEDS_ACCOUNT)                                             \
     X(OP_UPDATE_OBJECT, op_update_object, NEEDS_ACCOUNT)                                           \
@@ -65,7 +66,7 @@ enum operation_needs {
     X(OP_DELETE_OBJECT, op_delete_object, NEEDS_ACCOUNT)                                           \
     X(OP_GET_STORED_MEMORY, op_get_stored_memory, NEEDS_ACCOUNT)                                   \
     X(OP_LIST_STORED_MEMORIES, op_list_stored_memories, NEEDS_ACCOUNT)                             \
-    X(OP_PUT_STORED_MEMORY, op_put_stored_memory, NEEDS_ACCOUNT)                                   \
+    X(OP_PUT_STORED_MEMORY, op_put_stored_memory, NEEDS_ACCOUNT | NEEDS_SPACE)                     \
     X(OP_DELETE_STORED_MEMORY, op_delete_stored_memory, NEEDS_ACCOUNT)                             \
     X(OP_GET_STORED_VERSION, op_get_stored_version, NEEDS_ACCOUNT)                                 \
     X(OP_LIST_STORED_VERSIONS, op_list_stored_versions, NEEDS_ACCOUNT)                             \
@@ -81,14 +82,14 @@ enum operation_needs {
     X(OP_LIST_FILES, op_list_files, NEEDS_ACCOUNT)                                                 \
     X(OP_DOWNLOAD_FILE, op_download_file, NEEDS_ACCOUNT)                                           \
     X(OP_DELETE_FILE, op_delete_file, NEEDS_ACCOUNT)                                               \
-    X(OP_ADD_RESOURCE, op_add_resource, NEEDS_ACCOUNT)                                             \
+    X(OP_ADD_RESOURCE, op_add_resource, NEEDS_ACCOUNT | NEEDS_SPACE)                               \
     X(OP_LIST_RESOURCES, op_list_resources, NEEDS_ACCOUNT)                                         \
     X(OP_GET_RESOURCE, op_get_resource, NEEDS_ACCOUNT)                                             \
     X(OP_UPDATE_RESOURCE, op_update_resource, NEEDS_ACCOUNT)                                       \
     X(OP_DELETE_RESOURCE, op_delete_resource, NEEDS_ACCOUNT)                                       \
     X(OP_ARCHIVE_VAULT, op_archive_vault, NEEDS_ACCOUNT)                                           \
     X(OP_DELETE_VAULT, op_delete_vault, NEEDS_ACCOUNT)                                             \
-    X(OP_CREATE_CREDENTIAL, op_create_credential, NEEDS_ACCOUNT)                                   \
+    X(OP_CREATE_CREDENTIAL, op_create_credential, NEEDS_ACCOUNT | NEEDS_SPACE)                     \
     X(OP_DELETE_CREDENTIAL, op_delete_credential, NEEDS_ACCOUNT)                                   \
     X(OP_VALIDATE_CREDENTIAL, op_validate_credential, NEEDS_ACCOUNT)                               \
     X(OP_DELETE_ENVIRONMENT, op_delete_environment, NEEDS_ACCOUNT)                                 \
@@ -100,6 +101,8 @@ enum operation_needs {
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
     X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \
     X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
+    X(OP_GET_STORAGE, op_get_storage, NEEDS_CONFIG)                                                \
+    X(OP_EXPORT_USAGE, op_export_usage, NEEDS_NOTHING)                                             \
     X(OP_LIST_DEPLOYMENTS, op_list_deployments, NEEDS_ACCOUNT)                                     \
     X(OP_PAUSE_DEPLOYMENT, op_pause_deployment, NEEDS_ACCOUNT)                                     \
     X(OP_UNPAUSE_DEPLOYMENT, op_unpause_deployment, NEEDS_ACCOUNT)                                 \

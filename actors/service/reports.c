@@ -1,14 +1,11 @@
 /* The read-only operations that are about no single job: the caller's own rights and spending,
  * and search. */
-#include "actors/scheduler/config_snapshot.h"
 #include "actors/service/internal.h"
-#include "base/clock.h"
 #include "config/resolved_agent.h"
 #include "store/permissions.h"
 #include "store/search/search.h"
 
 #define DEFAULT_SEARCH_RESULTS 20
-#define DAY_S 86400
 
 /* Adds what a client must know about each agent before it uploads a project. */
 static void describe_agents(cJSON *me, const struct config *config)
@@ -29,40 +26,43 @@ static void describe_agents(cJSON *me, const struct config *config)
     list_release(&without_project);
 }
 
+/* Sets the "agents" and "models" that the caller may use on this project, which may be NULL. */
+static void list_choices(const struct service_call *call, const char *project, cJSON *choices)
+{
+    static const char *const sections[] = {
+        [ALLOWED_AGENTS] = "agents", [ALLOWED_MODELS] = "models"};
+    struct allowed_scope scope = call_allowed_scope(call, project);
+    for (enum allowed_kind kind = 0; kind < COUNT(sections); kind++) {
+        struct list names = {0};
+        permissions_list(call->config, &call->caller, sections[kind], &names);
+        allowed_filter(&scope, kind, &names);
+        json_set_strings(choices, sections[kind], &names);
+        list_release(&names);
+    }
+}
+
 int op_describe_caller(struct service_call *call, struct error *err)
 {
-    static const char *const sections[] = {"projects", "agents", "models"};
     const struct caller *caller = &call->caller;
     if (call_is_operator(call))
         return error_set(err, ERR_USAGE, NULL, "the operator is not a user of a server");
     json_set_string(call->reply, "user", caller->user);
     json_set_bool(call->reply, "admin", caller->admin);
     json_set_strings(call->reply, "groups", &caller->groups);
-    for (size_t i = 0; i < COUNT(sections); i++) {
-        struct list names = {0};
-        permissions_list(call->config, caller, sections[i], &names);
-        json_set_strings(call->reply, sections[i], &names);
-        list_release(&names);
+    struct list projects = {0};
+    permissions_list(call->config, caller, "projects", &projects);
+    json_set_strings(call->reply, "projects", &projects);
+    list_choices(call, NULL, call->reply);
+    cJSON *limits = json_set(call->reply, "project_limits", cJSON_CreateObject());
+    for (size_t i = 0; i < projects.count; i++) {
+        const cJSON *entry = config_entry(call->config, "projects", projects.items[i]);
+        if (json_get(entry, "agents") || json_get(entry, "models"))
+            list_choices(call, entry->string,
+                         json_set(limits, entry->string, cJSON_CreateObject()));
     }
+    list_release(&projects);
     describe_agents(call->reply, call->config);
-    double usd = server_user_setting(call->config, caller->user, "usd", -1), spent = 0;
-    if (users_spent(call->store, caller->user, users_month(), &spent, err) < 0)
-        return -1;
-    cJSON *budget = json_set(call->reply, "budget", cJSON_CreateObject());
-    json_set(budget, "usd", usd < 0 ? NULL : cJSON_CreateNumber(usd));
-    json_set_number(budget, "spent", spent);
-    return 0;
-}
-
-int op_get_usage(struct service_call *call, struct error *err)
-{
-    int64_t days = 30, today = (int64_t)clock_wall() / DAY_S;
-    bool all = false;
-    if (param_count(call, "days", 1, 3660, &days, err) < 0 ||
-        param_flag(call, "all", &all, err) < 0)
-        return -1;
-    return users_spending(call->store, call->caller.user, all, (double)(today - days + 1) * DAY_S,
-                          json_set(call->reply, "days", cJSON_CreateArray()), err);
+    return call_describe_budgets(call, err);
 }
 
 int op_search(struct service_call *call, struct error *err)

@@ -110,6 +110,9 @@ int service_run(struct service_call *call, struct error *err)
     bool needs_config = operations[call->operation].needs & NEEDS_CONFIG;
     if (needs_config && call_is_operator(call) && load_operator_config(call, err) < 0)
         return -1;
+    bool needs_space = operations[call->operation].needs & NEEDS_SPACE;
+    if (needs_space && call_check_storage(call, call->data.size, err) < 0)
+        return -1;
     call->reply = cJSON_CreateObject();
     return operations[call->operation].run(call, err);
 }

@@ -45,21 +45,6 @@ int call_queue_space(const struct service_call *call, int64_t *space, struct err
     return 0;
 }
 
-static int check_spending_quota(const struct service_call *call, const char *model,
-                                struct error *err)
-{
-    double usd = server_user_setting(call->config, call->caller.user, "usd", -1), spent = 0;
-    if (usd < 0)
-        return 0;
-    if (spec_check_prices(call->config, model, err) < 0 ||
-        users_spent(call->store, call->caller.user, users_month(), &spent, err) < 0)
-        return -1;
-    if (spent >= usd)
-        return error_set(err, ERR_QUOTA, "Wait for next month, or ask the operator for more.",
-                         "your monthly budget of $%g is spent", usd);
-    return 0;
-}
-
 int call_check_quotas(const struct service_call *call, const char *model, int64_t queue_space,
                       struct error *err)
 {
@@ -68,13 +53,13 @@ int call_check_quotas(const struct service_call *call, const char *model, int64_
     if (queue_space <= 0)
         return error_set(err, ERR_QUOTA, "Wait for some of them.", "you have %.0f jobs queued",
                          max_queued(call));
-    return check_spending_quota(call, model, err);
+    return call_check_budgets(call, model, err);
 }
 
 static int check_quotas(const struct service_call *call, const char *model, struct error *err)
 {
     int64_t space;
-    if (call_queue_space(call, &space, err) < 0)
+    if (call_queue_space(call, &space, err) < 0 || call_check_storage(call, 0, err) < 0)
         return -1;
     return call_check_quotas(call, model, space, err);
 }
@@ -199,7 +184,8 @@ static int fork_as(struct service_call *call, const char *key, struct error *err
         job_spec_check_instructions(call->params, err) < 0 ||
         call_check_permissions(call, call->job, err) < 0 ||
         check_quotas(call, json_string(call->job, "model_entry", ""), err) < 0 ||
-        call_prepare_run(call, true, err) < 0)
+        call_prepare_run(call, true, err) < 0 ||
+        (fork.text && call_check_allowed(call, &call->caller, call->job, err) < 0))
         return -1;
     if (call_is_operator(call))
         fork.out = call->local->out;

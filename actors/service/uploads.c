@@ -51,7 +51,8 @@ int op_find_missing_blobs(struct service_call *call, struct error *err)
             cJSON_AddItemToArray(missing, cJSON_CreateString(hash_hex(&hashes[i]).text));
     free(hashes);
     free(sizes);
-    return result;
+    /* A client learns of a full quota before it sends anything. */
+    return result == 0 && missing->child ? call_check_storage(call, 0, err) : result;
 }
 
 int service_open_scratch(const struct service_call *call, struct error *err)
@@ -181,7 +182,9 @@ int op_put_blobs(struct service_call *call, struct error *err)
         known_secrets_learn(call->config);
         body.withheld = json_set(call->reply, "withheld", cJSON_CreateArray());
     }
-    int result = take_all(&body, err);
+    int result = call_check_storage(call, body.size, err);
+    if (result == 0)
+        result = take_all(&body, err);
     json_set_number(call->reply, "stored", (double)body.stored);
     blob_batch_release(&body.batch);
     /* Freeing a large file takes a while, so it is not left to the event loop. */

@@ -26,6 +26,8 @@
     X(ls)                                                                                          \
     X(show)                                                                                        \
     X(logs)                                                                                        \
+    X(usage)                                                                                       \
+    X(storage)                                                                                     \
     X(export)                                                                                      \
     X(rm)                                                                                          \
     X(gc)                                                                                          \

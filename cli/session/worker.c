@@ -97,6 +97,17 @@ static cJSON *download(struct client_job *job, const cJSON *asked, cJSON *params
     return reply;
 }
 
+/* A project may allow only some models. */
+static void add_project(cJSON *params, const struct client_job *job)
+{
+    const char *project = flag_text(job->client->arguments, "--project");
+    if (job->state && !json_get(job->state, "uploaded"))
+        project =
+            json_string(job->state, "project_entry", json_string(job->state, "project", NULL));
+    if (project)
+        json_set_string(params, "project", project);
+}
+
 static cJSON *call(struct client_job *job, const cJSON *request, struct error *err)
 {
     enum operation operation = (enum operation)json_count(request, "operation", OP_NONE);
@@ -107,6 +118,8 @@ static cJSON *call(struct client_job *job, const cJSON *request, struct error *e
         cJSON_Delete(params);
         return NULL;
     }
+    if (operation == OP_LIST_MODELS)
+        add_project(params, job);
     if (!job->name || operation == OP_LIST_MODELS)
         return client_call(job->client, operation, params, err);
     if (json_bool(request, "on_folder", false) && add_folder(params, job, err) < 0) {

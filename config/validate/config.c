@@ -2,6 +2,7 @@
 
 #include "base/schema.h"
 #include "config/agent_graph.h"
+#include "config/allowed.h"
 #include "config/hosts.h"
 #include "config/repo_folders.h"
 #include "config/validate/platforms.h"
@@ -338,6 +339,16 @@ static int check_git_host(const struct config *config, const cJSON *host, struct
     return rule_check_secret(json_get(host, "token"), "token", err);
 }
 
+static int check_groups(const struct config *config, struct error *err)
+{
+    const cJSON *group;
+    cJSON_ArrayForEach(group, json_get(json_get(config->root, "server"), "groups"))
+        if (allowed_validate(config, group, err) < 0)
+            return error_set(err, ERR_USAGE, err->remedy, "server.groups.%.100s%s", group->string,
+                             err->cause);
+    return 0;
+}
+
 int config_check_rules(const struct config *config, struct error *err)
 {
     static const struct {
@@ -348,6 +359,7 @@ int config_check_rules(const struct config *config, struct error *err)
                  {"tools", config_check_tool},
                  {"agents", check_agent},
                  {"projects", check_project},
+                 {"projects", allowed_validate},
                  {"git", check_git_host},
                  {"hooks", config_check_hook},
                  {"webhooks", config_check_webhook},
@@ -361,6 +373,8 @@ int config_check_rules(const struct config *config, struct error *err)
                 return error_set(err, ERR_USAGE, err->remedy, "%s.%.100s%s", rules[i].section,
                                  entry->string, err->cause);
     }
+    if (check_groups(config, err) < 0)
+        return -1;
     if (config_check_url(json_get(config->root, "server"), "url", err) < 0)
         return error_set(err, ERR_USAGE, err->remedy, "server%s", err->cause);
     if (rule_check_secret(json_get(config->root, "encryption_key"), "encryption_key", err) < 0)

@@ -2,6 +2,7 @@
  * from it, so reading them needs no lock. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -173,6 +174,8 @@ int repo_clone(struct repo *repo, const struct fetch_rules *rules, const char *r
     int folder = git_lock_folder(repo->cache, rules->cancelled, err);
     if (folder < 0)
         return -1;
+    /* A user's clone is deleted if its time is old. */
+    futimens(folder, NULL);
     int result = fetch_ref(repo, rules, folder, ref, err);
     close_fd(&folder);
     return result;

@@ -132,6 +132,7 @@ static void translate(struct buf *out, const char *sql)
         {"BLOB", "bytea"},
         {"TEXT SEARCH", "TEXT SEARCH"},
         {"TEXT", "text COLLATE \"C\""},
+        {"instr(", "strpos("},
         {"unixepoch()", "extract(epoch FROM now())"},
         {"lower(hex(randomblob(4)))", "left(gen_random_uuid()::text, 8)"}};
     while (*sql) {

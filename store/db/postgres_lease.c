@@ -290,3 +290,8 @@ void lease_free(struct lease *lease)
     list_release(&lease->pending_notifications);
     free(lease);
 }
+
+int64_t lease_number(const struct lease *lease)
+{
+    return lease->number;
+}

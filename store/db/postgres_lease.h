@@ -20,6 +20,8 @@ bool lease_is_shared(struct lease *lease, const char *key);
 void lease_flush(struct lease *lease);
 
 /* These functions do not block. */
+/* Returns the number that tells this process from all others. */
+int64_t lease_number(const struct lease *lease);
 void lease_unlock(struct lease *lease, const char *key);
 void lease_announce(struct lease *lease, struct connection *writing, const char *text);
 void lease_announce_soon(struct lease *lease, const char *text);

@@ -50,6 +50,7 @@ static void inherit_project(struct job_spec *spec, const struct job_spec *earlie
     inherit_text(&spec->tree, earlier->tree);
     inherit_text(&spec->commit, earlier->commit);
     inherit_text(&spec->project_name, earlier->project_name);
+    inherit_text(&spec->project_entry, earlier->project_entry);
     inherit_text(&spec->start, earlier->start);
     inherit_text(&spec->setup, earlier->setup);
     inherit_text(&spec->image, earlier->image);

@@ -220,6 +220,7 @@ int spec_set_project(struct job_spec *spec, const struct config *config, const c
     const cJSON *project = config_entry(config, "projects", name);
     if (!project)
         return set_unlisted(spec, config, name, folder, err);
+    string_set(&spec->project_entry, project->string);
     add_project_settings(spec, project);
     if (json_get(project, "repos"))
         return set_repos(spec, project, err);

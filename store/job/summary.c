@@ -175,6 +175,8 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     text_one_line(&task, or_empty(state->spec.task), 200);
     json_set_string(summary, "task", buf_text(&task));
     json_set_string(summary, "project", job_spec_project_label(&state->spec));
+    if (state->spec.project_entry)
+        json_set_string(summary, "project_entry", state->spec.project_entry);
     if (state->spec.tree)
         json_set_bool(summary, "uploaded", true);
     json_set_string(summary, "agent", state->spec.agent);

@@ -35,6 +35,8 @@ ROUTES = {
     "GET /v1/me": [USERS],
     "GET /v1/models": [USERS],
     "GET /v1/usage": [USERS, None, "?all=true"],
+    "GET /v1/usage.csv": [USERS, None, "?all=true&by=user"],
+    "GET /v1/storage": [USERS, None, "?all=true"],
     "GET /v1/users": [ADMINS],
     "POST /v1/users": [(403, 403, 403, 201, 401), {"name": "night"}],
     "PATCH /v1/users/{name}": [ADMINS, {"admin": True}],

@@ -66,3 +66,29 @@ def test_an_upgraded_store_queues_a_batch_beside_its_old_jobs(reins, server):
     ann.wait("night-y")
     assert [job["status"] for job in ann.get("/v1/batches/night")["jobs"]] == ["done"] * 2
     assert ann.get("/v1/jobs/a")["status"] == "done"
+
+
+def test_spending_keeps_what_can_be_known(reins):
+    def rows(by):
+        report = reins("usage", "--by", by, "--from", first, "--to", last, "--json").json
+        assert report["total"] == {
+            "usd": 7.5,
+            "input": 805,
+            "output": 81,
+            "jobs": 4,
+            "unpriced": 880,
+        }
+        return {row["key"]: (row["input"], row["jobs"]) for row in report["rows"]}
+
+    ((when,),) = reins.query("SELECT max(time) FROM spending")
+    first, last = (time.strftime("%F", time.gmtime(when + days * 86400)) for days in (-1, 1))
+    for day, job, amounts in [(0, "@ann/gone", "5, 2, 1"), (1, "@ann/gone~1", "2.5, 3, 0")]:
+        reins.query(
+            f"INSERT INTO spending VALUES ('ann', {when + day * 86400}, '{job}', 4, {amounts})"
+        )
+    assert rows("user") == {"ann": (305, 2), "bob": (200, 1), "(operator)": (300, 1)}
+    assert rows("group") == {"dev": (305, 2), "(none)": (500, 2)}
+    assert rows("project") == {"app": (500, 2), str(reins.project): (300, 1), "(unknown)": (5, 1)}
+    assert rows("model") == {"main": (800, 3), "(unknown)": (5, 1)}
+    assert rows("agent") == {"default": (800, 3), "(unknown)": (5, 1)}
+    assert reins.query("SELECT sum(usd) FROM group_spending WHERE grps = 'dev'") == [(7.5,)]

@@ -162,6 +162,39 @@ def test_cost_and_the_budget(site, page):
     assert (len(page.all(".chart .slot")), len(page.all(".chart .bar"))) == (7, 1)
 
 
+def test_cost_by_model_with_its_csv(site, page):
+    name = "=<b>1</b>"
+    site.reins.config["models"][name] = site.reins.entry
+    site.reins.agent["model"] = "main"
+    site.settings["groups"] = {"dev": {"usd": 20}}
+    site.reload()
+    site.run(Reply("Done.", usage=(20_000, 0, 1_000)), model=name)
+    page.go("cost?by=model&from=2026-01-01&to=2030-01-01")
+    page.find("tbody th", name)
+    assert page.texts("tbody td") == ["$0.25", "20,000", "1,000", "1"]
+    page.find(".tile", "Group dev's budget")
+    page.find(".tile", "left of 100.0 GiB")
+    page.click("Download CSV")
+    assert b'"\'=<b>1</b>",0.250000,20000,1000,1' in page.downloaded("reins-cost-by-model.csv")
+
+
+def test_the_form_offers_what_the_project_allows(site, page):
+    config = site.reins.config
+    config["models"]["big"] = site.reins.entry
+    config["agents"]["expert"] = {}
+    config["projects"]["strict"] = {
+        **config["projects"]["app"],
+        "models": ["big"],
+        "agents": ["expert"],
+    }
+    site.reload()
+    page.click("New job")
+    assert page.find("[name=model]").text.split("\n") == ["The agent's", "main", "big"]
+    page.choose("project", "strict")
+    assert page.find("[name=agent]").text == "expert"
+    assert page.find("[name=model]").text.split("\n") == ["The agent's", "big"]
+
+
 def test_an_agent_with_no_files_is_started_with_no_project(site, page):
     site.reins.config["agents"]["planner"] = {"tools": ["plan"]}
     site.reload()

@@ -317,6 +317,7 @@ void base_work_release(void *body)
     cJSON_Delete(work->vm_facts);
     cJSON_Delete(work->host_rules);
     cJSON_Delete(work->repos);
+    cJSON_Delete(work->sizes);
     list_release(&work->skip);
     list_release(&work->shown);
     view_release(&work->view);
@@ -334,6 +335,8 @@ cJSON *base_event(const struct base_work *work)
     json_set(event, "repositories", cJSON_Duplicate(snapshot->repositories, true));
     if (work->repos)
         json_set(event, "repos", cJSON_Duplicate(work->repos, true));
+    if (work->sizes)
+        json_set(event, "sizes", cJSON_Duplicate(work->sizes, true));
     json_set_string(event, "scope", work->scope);
     char *hidden = hidden_rules(work);
     json_set_string(event, "hide", hidden);

@@ -28,6 +28,7 @@ struct base_work {
     char *scope;       /* the name under which the project's memories are kept */
     struct snapshot snapshot;
     cJSON *repos;         /* see snapshot_repos.h */
+    cJSON *sizes;         /* set with a user's own repositories; see user_clones.h */
     struct tree *outside; /* as in a struct project_files */
 };
 

@@ -1,6 +1,7 @@
 #include "actors/job/project/snapshot_repos.h"
 
 #include "actors/job/project/snapshot_commit.h"
+#include "actors/job/project/user_clones.h"
 #include "actors/job/project/user_repository.h"
 #include "base/text.h"
 
@@ -119,5 +120,7 @@ int snapshot_repos(struct base_work *work, const struct snapshot_request *reques
         if (result == 0)
             result = add_repo(&m, entry, request, err);
     all->tree = tree_build(&m.files);
+    if (!work->spec.repos)
+        work->sizes = user_clones_measure(all);
     return result < 0 ? -1 : tree_save(all->tree, &work->store->blobs, &all->hash, err);
 }

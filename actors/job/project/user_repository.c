@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "actors/broker/connect_setup.h"
+#include "actors/job/project/user_clones.h"
 #include "base/path.h"
 #include "config/definition_network.h"
 #include "config/network_rules.h"
@@ -197,13 +198,6 @@ void user_repository_grant_tokens(struct agent_config *agent, const struct job_s
             grant_token(vm, entry, spec);
 }
 
-static char *cache_of_user(const struct base_work *work)
-{
-    const char *account = or_empty(work->spec.account);
-    struct hash hash = hash_of(account, strlen(account));
-    return xformat("%s/clones/users/%.24s", work->store->folder, hash_hex(&hash).text);
-}
-
 int user_repository_snapshot(const struct base_work *work, const cJSON *entry,
                              const struct snapshot_request *request, struct snapshot *snapshot,
                              struct error *err)
@@ -214,7 +208,7 @@ int user_repository_snapshot(const struct base_work *work, const cJSON *entry,
     if (user_repository_check_url(rules.config, rules.vm, url, err) < 0 ||
         read_token(work, entry, &token, err) < 0)
         return -1;
-    char *cache = cache_of_user(work);
+    char *cache = user_clones_folder(work->store, or_empty(work->spec.account));
     struct untrusted_source untrusted = {token, check, allows_lfs, &rules};
     struct repository_source source = {.url = url,
                                        .ref = json_string(entry, "ref", NULL),

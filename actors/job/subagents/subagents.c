@@ -143,7 +143,7 @@ void subagents_start(struct job *job, const struct subagent_request *request)
                                   .actor = job_spawn(&job->actor, job->services)};
     *run = (struct job_request){.key = xstrdup(subagent->key),
                                 .options = {.parks_on_bad_config = true},
-                                .budget = job->request->budget,
+                                .budgets = budget_chain_copy(&job->request->budgets),
                                 .handoff = handoff_for(job, request)};
     const struct thread_state *thread = threads_find(&job->state.threads, subagent->key);
     if (thread) {

@@ -2,6 +2,7 @@
 
 #include "actors/job/actor_map.h"
 #include "actors/job/internal.h"
+#include "config/allowed.h"
 
 cJSON *model_choice_event(const struct job *job, const char *model)
 {
@@ -30,4 +31,31 @@ void model_choice_catch_up(struct job *job)
     if (model && actor_map_get(&job->services->models, model))
         model_choice_record(job, model);
     free(model);
+}
+
+static struct allowed_scope scope_of(const struct job *job)
+{
+    return (struct allowed_scope){job->services->config, &job->owner_groups,
+                                  job_spec_project_entry(&job->state.spec)};
+}
+
+int model_choice_check(const struct job *job, struct error *err)
+{
+    struct allowed_scope scope = scope_of(job);
+    if (allowed_check(&scope, ALLOWED_AGENTS, job_spec_agent(&job->state.spec), err) < 0)
+        return -1;
+    return allowed_check(&scope, ALLOWED_MODELS, job->state.model, err);
+}
+
+const char *model_choice_fallback(const struct job *job)
+{
+    const cJSON *models = json_get(job->services->config->root, "models");
+    struct allowed_scope scope = scope_of(job);
+    const char *name = job->state.model;
+    for (int left = cJSON_GetArraySize(models); left; left--) {
+        name = json_string(json_get(models, name), "fallback", NULL);
+        if (!name || allowed_has(&scope, ALLOWED_MODELS, name))
+            return name;
+    }
+    return NULL;
 }

@@ -55,6 +55,7 @@ static void send_request(struct job *job, actor_id model)
     call->turn = job->state.turns;
     call->may_cause_500 = job->state.recovery.tried && job->state.recovery.failures;
     turn->asked_at = clock_steady();
+    string_set(&job->spending.asked_model, job->state.model);
     live_forget_reply(&job->live);
     defined_agent_note_request(job);
     if (asks_for_summary(turn)) {
@@ -95,9 +96,23 @@ static void park_for_missing_model(struct job *job)
     free(reason);
 }
 
+/* Every request passes here, whichever way its agent and its model were chosen. */
+static bool end_if_not_allowed(struct job *job)
+{
+    struct error err;
+    if (model_choice_check(job, &err) == 0)
+        return false;
+    char *reason = error_text(&err);
+    finish_for_error(job, reason);
+    free(reason);
+    return true;
+}
+
 static void compact_or_send(struct job *job, actor_id model)
 {
     struct job_turn *turn = &job->turn;
+    if (end_if_not_allowed(job))
+        return;
     turn->shrink = compaction_plan(&job->state, &turn->body);
     if (turn->shrink.how == SHRINK_RESULTS)
         job_record(job, EVENT_COMPACT, compaction_event(&job->state, &turn->shrink, NULL));
@@ -270,7 +285,7 @@ static void make_ids_unique(const struct job_state *state, cJSON *reply)
  * none. */
 static bool fall_back(struct job *job, const struct error *err)
 {
-    const char *next = json_string(model_of(job), "fallback", NULL);
+    const char *next = model_choice_fallback(job);
     list_add(&job->turn.failed_models, job->state.model);
     if (!next || job->state.spec.trial || list_has(&job->turn.failed_models, next))
         return false;

@@ -10,16 +10,35 @@
 #define MAX_AGENTS 10000
 #define MAX_VERSIONS 10000
 
-const char *agent_find_model(const struct config *config, const char *id, struct error *err)
+/* Several entries can have one provider's id, and the caller may be allowed only some of them. */
+static const char *find_entry(const struct allowed_scope *scope, const cJSON *models,
+                              const char *id)
 {
-    const cJSON *models = json_get(config->root, "models"), *entry = json_get(models, id);
+    const cJSON *entry = json_get(models, id);
+    const char *found = NULL;
     if (entry)
         return entry->string;
-    cJSON_ArrayForEach(entry, models)
-        if (streq(json_string(entry, "model", NULL), id))
-            return entry->string;
+    cJSON_ArrayForEach(entry, models) {
+        if (!streq(json_string(entry, "model", NULL), id))
+            continue;
+        found = entry->string;
+        if (allowed_has(scope, ALLOWED_MODELS, found))
+            break;
+    }
+    return found;
+}
+
+const char *agent_find_model(const struct service_call *call, const char *id, struct error *err)
+{
+    const cJSON *models = json_get(call->config->root, "models"), *entry;
+    struct allowed_scope scope = call_allowed_scope(call, NULL);
+    const char *name = find_entry(&scope, models, id);
+    if (name)
+        return allowed_check(&scope, ALLOWED_MODELS, name, err) == 0 ? name : NULL;
     struct list known = {0};
     cJSON_ArrayForEach(entry, models) {
+        if (!allowed_has(&scope, ALLOWED_MODELS, entry->string))
+            continue;
         list_add_once(&known, entry->string);
         list_add_once(&known, json_string(entry, "model", entry->string));
     }
@@ -68,7 +87,7 @@ int agent_apply(const struct service_call *call, const cJSON *params, cJSON *age
         set_model(agent, json_get(params, "model"));
     const char *base = definition_base_agent(call->config, call->caller.user);
     if (permissions_check(call->store, call->config, &call->caller, base, NULL, err) < 0 ||
-        !agent_find_model(call->config, json_string(json_get(agent, "model"), "id", ""), err))
+        !agent_find_model(call, json_string(json_get(agent, "model"), "id", ""), err))
         return -1;
     if (agent_skills_complete(call, agent, false, err) < 0)
         return -1;
@@ -105,6 +124,8 @@ static int prepare(struct service_call *call, struct object_change *change, stru
         return -1;
     if (change->old && json_equal(data, change->old->data))
         return 0;
+    if (change->old && call_check_storage(call, 0, err) < 0)
+        return -1;
     if (current >= MAX_VERSIONS)
         return error_set(err, ERR_QUOTA, "Create a new agent.", "an agent has at most %d versions",
                          MAX_VERSIONS);

@@ -18,7 +18,7 @@ int agent_find_version(const struct service_call *call, const char *agent, int64
 cJSON *agent_resolve_member(const struct service_call *call, const cJSON *reference,
                             struct error *err);
 /* Returns the config's name for the model that has this name or id, or NULL. */
-const char *agent_find_model(const struct config *config, const char *id, struct error *err);
+const char *agent_find_model(const struct service_call *call, const char *id, struct error *err);
 
 /* toolsets.c */
 /* Fills in the defaults of an agent's "tools", and checks them. */

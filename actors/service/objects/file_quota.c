@@ -1,39 +1,23 @@
 #include "actors/service/objects/file_quota.h"
 
-#include <math.h>
-
 #include "actors/scheduler/config_snapshot.h"
 #include "base/clock.h"
 #include "overlay/blob_writer.h"
-#include "store/memory/attached.h"
+#include "store/storage.h"
 #include "store/uploads.h"
 
 #define MAX_FILES 10000
 #define DEFAULT_FILES_MB 10240
 
 struct used_space {
-    size_t files;
-    double kept, recent; /* bytes */
+    struct uploaded_files kept;
+    double recent; /* bytes */
 };
 
 /* No user has this name, so these uploads are counted apart from those of projects. */
 static char *uploader_of(const struct service_call *call)
 {
     return xformat("/files/%s", or_empty(call->caller.account));
-}
-
-static void count_object(void *context, const struct value *row)
-{
-    struct used_space *used = context;
-    cJSON *data = json_parse_text(row[0].bytes);
-    const cJSON *content = json_get(data, "_content");
-    if (!content) {
-        used->kept += json_number(json_get(data, "_files"), "size", 0);
-    } else if (json_number(content, "blob_expires", INFINITY) > clock_wall()) {
-        used->files++;
-        used->kept += json_number(data, "size_bytes", 0);
-    }
-    cJSON_Delete(data);
 }
 
 static void read_recent(void *used, const struct value *row)
@@ -45,11 +29,7 @@ static int measure(const struct service_call *call, struct used_space *used, str
 {
     char *uploader = uploader_of(call);
     struct connection *reading = database_begin(call->store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT data FROM objects WHERE owner = $1 AND type = 'file' AND parent = ''"
-                 " UNION ALL SELECT data FROM objects WHERE owner = $1 AND type = '" SKILL_VERSION
-                 "'",
-                 VALUES(TEXT(or_empty(call->caller.account))), count_object, used);
+    used->kept = storage_count_files(reading, or_empty(call->caller.account));
     database_run(reading,
                  "SELECT coalesce(sum(length(data)), 0) FROM uploads"
                  " JOIN blobs ON blobs.hash = uploads.hash WHERE owner = $1 AND time > $2",
@@ -67,7 +47,8 @@ int file_quota_check(const struct service_call *call, size_t bytes, size_t files
         server_user_setting(call->config, call->caller.user, "files_mb", DEFAULT_FILES_MB);
     if (measure(call, &used, err) < 0)
         return -1;
-    if (used.files + files > MAX_FILES || used.kept + (double)bytes > max_mb * MIB)
+    if (used.kept.count + files > MAX_FILES ||
+        (double)used.kept.bytes + (double)bytes > max_mb * MIB)
         return error_set(
             err, ERR_QUOTA, "Delete some.",
             "your uploaded files may number %d, and with your skills have %g MiB in all", MAX_FILES,
@@ -76,7 +57,7 @@ int file_quota_check(const struct service_call *call, size_t bytes, size_t files
         return error_set(err, ERR_QUOTA, "Wait, or ask the operator to raise \"files_mb\".",
                          "you may upload %g MiB in 24 hours, including what you have deleted",
                          2 * max_mb);
-    return 0;
+    return call_check_storage(call, bytes, err);
 }
 
 int file_quota_store(const struct service_call *call, const struct hash *hash, size_t size,

@@ -168,7 +168,7 @@ static int check_tools(const struct service_call *call, const cJSON *agent, stru
             return error_set(err, ERR_USAGE, "Rename the custom tool.",
                              "it needs the tool name \"%s\"", name);
     }
-    return advisor && !agent_find_model(call->config, advisor, err) ? -1 : 0;
+    return advisor && !agent_find_model(call, advisor, err) ? -1 : 0;
 }
 
 cJSON *multiagent_thread_agent(const cJSON *agent)
@@ -236,7 +236,7 @@ static int define_member(const struct service_call *call, const struct object *s
                          const cJSON *member, cJSON *entry, struct error *err)
 {
     const cJSON *model = json_get(member, "model");
-    const char *name = agent_find_model(call->config, json_string(model, "id", ""), err);
+    const char *name = agent_find_model(call, json_string(model, "id", ""), err);
     struct object own = {0};
     if (!name)
         return -1;
@@ -273,7 +273,7 @@ int multiagent_define(const struct service_call *call, const struct object *sess
 {
     const cJSON *agent = json_get(session->data, "agent");
     if (multiagent_advisor(agent)) {
-        const char *model = agent_find_model(call->config, multiagent_advisor(agent), err);
+        const char *model = agent_find_model(call, multiagent_advisor(agent), err);
         if (!model)
             return -1;
         json_set_string(definition, "advisor", model);

@@ -196,6 +196,8 @@ static int check_rights(const struct input *input, struct error *err)
 {
     int64_t space;
     if (call_check_permissions(input->call, input->job, err) < 0 ||
+        call_check_allowed(input->call, &input->call->caller, input->job, err) < 0 ||
+        call_check_storage(input->call, 0, err) < 0 ||
         call_queue_space(input->call, &space, err) < 0)
         return -1;
     return call_check_quotas(input->call, model_of(input), space, err);

@@ -197,7 +197,7 @@ static int make_spec(const struct service_call *call, const struct object *sessi
     string_set(&spec->account, call->caller.account);
     string_set(&spec->agent, definition_base_agent(call->config, call->caller.user));
     string_set(&spec->effort, json_string(json_get(model, "effort"), "type", NULL));
-    string_set(&spec->model, agent_find_model(call->config, json_string(model, "id", ""), err));
+    string_set(&spec->model, agent_find_model(call, json_string(model, "id", ""), err));
     spec->definition = spec->model ? session_define(call, session, err) : NULL;
     if (!spec->definition)
         return -1;

@@ -39,6 +39,8 @@ static int check_name(const cJSON *me, const char *list, const cJSON *params, co
     struct list names = {0};
     json_strings(json_get(me, list), &names);
     schema_unknown(err, param, name, &names);
+    /* The server does not say whether it has one that it does not offer. */
+    error_fill(err, ERR_USAGE, err->remedy, "%s, or one that you may not use", err->cause);
     if (!names.count)
         error_remedy(err, "The server offers you none.");
     list_release(&names);

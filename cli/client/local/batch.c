@@ -74,8 +74,8 @@ static void request_job(struct batch_run *run, const struct batch_line *line)
                              .skip = xstrdup(out),
                              .options = {.files = JOB_FILES_REFRESH,
                                          .must_exist = true,
-                                         .resumes_after_budget = !run->batch->regrades},
-                             .budget = run->budget};
+                                         .resumes_after_budget = !run->batch->regrades}};
+    budget_chain_add(&request->budgets, run->budget);
     list_extend(&request->retry, &run->batch->retry);
     actor_ask(run->context->self, run->scheduler, &job_run, request);
     run->requested++;
@@ -100,7 +100,7 @@ static void on_event(struct batch_run *run, const struct job_event *event)
     free(key);
     if (!line)
         return;
-    run->batch->file.usd += event->event.spent.usd;
+    run->batch->file.usd += event->event.usd;
     /* A job's last events can arrive after its result. */
     if (line->stage == LINE_SUBMITTED)
         batch_line_set_status(line, JOB_RUNNING, NULL);

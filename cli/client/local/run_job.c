@@ -232,7 +232,7 @@ static int run_here(struct client_job *job, bool quietly, struct error *err)
     else if (!quietly && !job->viewer)
         introduce(context, job->name, local->caller.spec);
     struct job_request *request = new_request(job, quietly);
-    request->budget = budget;
+    budget_chain_add(&request->budgets, budget);
     struct message *reply = run_with_progress(job, request, quietly);
     if (budget)
         actor_tell(context->self, budget, &budget_close, NULL);
