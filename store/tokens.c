@@ -63,10 +63,16 @@ int tokens_add(struct store *store, const char *by, const struct new_token *toke
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     bool exists = users_exists(writing, token->user);
     bool is_full = token->is_capped && has_too_many(writing, token->user);
-    if (exists && !is_full)
+    /* Otherwise a thief who keeps making tokens could outrun the revocation of them all. */
+    bool is_revoked =
+        token->made_with && !database_run(writing, "SELECT 1 FROM tokens WHERE " NAMED_TOKENS,
+                                          VALUES(TEXT(by), TEXT(token->made_with)), NULL, NULL);
+    if (exists && !is_full && !is_revoked)
         tokens_insert(store, writing, by, token, made);
     if (database_end(writing) < 0)
         return -1;
+    if (is_revoked)
+        return error_set(err, ERR_DENIED, NULL, "your token has just been revoked");
     if (is_full)
         return error_set(err, ERR_QUOTA, "Revoke one that is no longer used.",
                          "\"%s\" has %d tokens, which is the most for one user", token->user,

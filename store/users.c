@@ -132,8 +132,22 @@ int users_get(struct store *store, const char *user, struct caller *person, stru
     if (!person->is_disabled)
         return 0;
     caller_release(person);
+    person->is_disabled = true;
     return error_set(err, ERR_NOT_FOUND, "An admin can undo that with `reins user enable`.",
                      "the user \"%s\" is disabled", user);
+}
+
+int users_get_configured(struct store *store, const char *whose, const char *user,
+                         struct caller *person, struct error *err)
+{
+    if (users_get(store, user, person, err) == 0)
+        return 0;
+    if (person->is_disabled)
+        err->kind = ERR_DENIED;
+    else if (err->kind == ERR_NOT_FOUND)
+        error_fill(err, ERR_DENIED, "Make it with `reins user add`.",
+                   "%s user \"%s\" does not exist", whose, user);
+    return -1;
 }
 
 void users_audit(struct store *store, struct connection *writing, const char *by, const char *what,

@@ -13,7 +13,7 @@ struct caller {
     /* Unless they are an admin, a token that they make expires by this time. */
     double token_ceiling;
     bool admin;
-    bool is_disabled; /* only users_read returns such a user */
+    bool is_disabled; /* users_get fails for such a user, and sets only this */
     struct list groups;
 };
 
@@ -28,6 +28,10 @@ int users_no_such(const char *user, struct error *err);
 int users_get(struct store *store, const char *user, struct caller *person, struct error *err);
 /* The same, but it finds a disabled user. */
 int users_get_any(struct store *store, const char *user, struct caller *person, struct error *err);
+/* Like users_get, but with ERR_DENIED, for a user whom the config names. `whose` says where, such
+ * as "the hook's". */
+int users_get_configured(struct store *store, const char *whose, const char *user,
+                         struct caller *person, struct error *err);
 /* Fails with ERR_CONFLICT if the name is taken. */
 int users_add(struct store *store, const char *by, const struct caller *person, struct error *err);
 

@@ -56,8 +56,8 @@ test-task-sets: $(BUILD)/reins packages-test
 	POLYGLOT='$(POLYGLOT)' QUIXBUGS='$(QUIXBUGS)' CLICK='$(CLICK)' $(WITH_REINS) $(PYTHON) -m pytest \
 		-s --tb=short tests/task_sets $(PYTEST_FLAGS)
 
-STORE_TESTS := $(patsubst %,tests/e2e/test_%.py,access audit durability hooks memory neighbours \
-	policy remote search server skills subagents team_memory vm_life)
+STORE_TESTS := $(patsubst %,tests/e2e/test_%.py,access administration audit durability hooks \
+	memory neighbours policy remote search server skills subagents team_memory vm_life)
 .PHONY: test-postgres test-postgres-all
 test-postgres:
 	REINS_TEST_STORE=postgres $(MAKE) test-e2e E2E='$(STORE_TESTS)'

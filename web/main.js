@@ -1,4 +1,6 @@
 // The entry point: signs in, draws the frame, and shows the page that the URL names.
+import {adminPage} from "./admin/page.js";
+import {tokensPage} from "./admin/tokens.js";
 import {get, token, TOKEN_KEY} from "./api.js";
 import {button, field, tab} from "./controls.js";
 import {costPage} from "./cost_page.js";
@@ -10,7 +12,7 @@ import {jobPage} from "./job_page.js";
 import {memoryPage} from "./memory_page.js";
 import {menu} from "./menu.js";
 import {proposalsPage} from "./proposals_page.js";
-import {currentRoute, link} from "./router.js";
+import {currentRoute, go, link} from "./router.js";
 import {onShortcut, shortcutList} from "./shortcuts.js";
 import {signIn} from "./sign_in.js";
 import {empty, failure, loading, toasts} from "./states.js";
@@ -24,6 +26,8 @@ const PAGES = new Map([
   ["memory", (page) => memoryPage(page, "memory")],
   ["skills", (page) => memoryPage(page, "skills")],
   ["proposals", proposalsPage],
+  ["admin", adminPage],
+  ["tokens", tokensPage],
   ["cost", costPage],
 ]);
 const SECTIONS = ["Jobs", "Memory", "Skills", "Proposals", "Cost"];
@@ -36,12 +40,13 @@ function noPage({root}) {
   fill(root, empty("There is no such page", h("a", {href: link("jobs")}, "Go to the jobs")));
 }
 
-/** @param {AbortSignal} signal */
-function navigation(signal) {
+/** @param {Me} me @param {AbortSignal} signal */
+function navigation(me, signal) {
+  const sections = me.admin ? [...SECTIONS, "Admin"] : SECTIONS;
   const nav = h("nav", {class: "tabs", "aria-label": "Sections"});
   /** @type {Record<string, number>} what waits for the user in each section */
   const counts = {};
-  const draw = () => refill(nav, SECTIONS.map((label) => {
+  const draw = () => refill(nav, sections.map((label) => {
     const name = label.toLowerCase();
     return tab(label, link(name), name === currentRoute().section, counts[name] ?? 0);
   }));
@@ -80,8 +85,9 @@ function frame(me, signal) {
     h("header", "top",
       h("a", {class: "brand", href: link("jobs")}, h("img", {src: "assets/icon.svg", alt: ""}),
         "reins"),
-      navigation(signal), h("a", {class: "button primary", href: link("new")}, "New job"),
-      menu(me.user, field("Theme", themePicker()), shortcutList(), button("Sign out", signOut))),
+      navigation(me, signal), h("a", {class: "button primary", href: link("new")}, "New job"),
+      menu(me.user, field("Theme", themePicker()), shortcutList(),
+        button("Your tokens", () => go(link("tokens"))), button("Sign out", signOut))),
     main, toasts);
   return main;
 }

@@ -92,3 +92,16 @@
  * @typedef {{root: HTMLElement, name: string, query: URLSearchParams, me: Me,
  *   signal: AbortSignal}} Page `signal` is aborted when the user leaves the page
  */
+
+/**
+ * @typedef {{id: string, user: string, label: string, created: number, expires: number,
+ *   used: number | null, current?: boolean}} UserToken
+ * @typedef {{user: string, token: string, expires: number}} NewToken
+ * @typedef {{name: string, admin: boolean, disabled: boolean, groups: string[], tokens: UserToken[],
+ *   identity?: {issuer: string, suspended: string | null}}} User
+ * @typedef {{name: string, members: string[], projects: string[], agents: string[]}} Group
+ * @typedef {{name: string, vm: string | null, driver: string, host: string | null, state: string,
+ *   job: string | null, user: string | null, kept: boolean, created: number}} Vm
+ * @typedef {{n: number, time: number, job: string | null, who: string | null, what: string,
+ *   data: Record<string, unknown> | null}} AuditEntry
+ */

@@ -126,6 +126,18 @@ static void read_url_parameters(struct api_call *call)
     free(name);
 }
 
+static int authenticate_again(struct api_call *call, struct error *err)
+{
+    struct caller now = {0};
+    if (tokens_authenticate(call->service.store, call->token, &call->origin, &now, err) < 0) {
+        call->status = err->kind == ERR_NOT_FOUND ? 401 : 0;
+        return -1;
+    }
+    caller_release(&call->service.caller);
+    call->service.caller = now;
+    return 0;
+}
+
 /* Rights come before input, so that a bad body tells a stranger nothing about a job. */
 static int prepare_operation(struct api_call *call, struct error *err)
 {
@@ -135,6 +147,8 @@ static int prepare_operation(struct api_call *call, struct error *err)
     else if (names_job(call->route))
         call->service.job_name = xstrdup(call->path_parameter);
     call->service.operation = call->route->operation;
+    if (service_needs_fresh_caller(call->route->operation) && authenticate_again(call, err) < 0)
+        return -1;
     if (service_authorize(&call->service, err) < 0 || read_body(call, err) < 0)
         return -1;
     read_url_parameters(call);

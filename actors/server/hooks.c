@@ -191,12 +191,8 @@ static int submit(const struct hook_delivery *delivery, struct service_call *sub
                   struct error *err)
 {
     const char *user = json_string(delivery->hook, "user", ""), *name = delivery->hook->string;
-    if (users_get(submission->store, user, &submission->caller, err) < 0) {
-        if (err->kind == ERR_NOT_FOUND)
-            error_fill(err, ERR_DENIED, "Make it with `reins user add`.",
-                       "the hook's user \"%s\" does not exist", user);
+    if (users_get_configured(submission->store, "the hook's", user, &submission->caller, err) < 0)
         return -1;
-    }
     char *id = make_job_id(delivery, submission, err);
     if (!id)
         return -1;

@@ -16,6 +16,8 @@ enum operation_needs {
     NEEDS_ACCOUNT = 1 << 4,
     NEEDS_ADMIN = 1 << 5, /* the caller is an admin or the operator */
     NEEDS_SPACE = 1 << 6, /* it is refused if the caller's storage quota is full */
+    /* It hands out access. See service_needs_fresh_caller, for which NEEDS_ADMIN counts too. */
+    NEEDS_FRESH_CALLER = 1 << 7,
 };
 
 #define OPERATIONS(X)                                                                              \
@@ -115,7 +117,7 @@ enum operation_needs {
     X(OP_LIST_GROUPS, op_list_groups, NEEDS_ADMIN | NEEDS_CONFIG)                                  \
     X(OP_CHANGE_GROUP, op_change_group, NEEDS_ADMIN)                                               \
     X(OP_LIST_TOKENS, op_list_tokens, NEEDS_NOTHING)                                               \
-    X(OP_ADD_TOKEN, op_add_token, NEEDS_NOTHING)                                                   \
+    X(OP_ADD_TOKEN, op_add_token, NEEDS_FRESH_CALLER)                                              \
     X(OP_REVOKE_TOKEN, op_revoke_token, NEEDS_NOTHING)                                             \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_VERIFY_AUDIT, op_verify_audit, NEEDS_ADMIN)                                               \

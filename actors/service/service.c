@@ -85,6 +85,11 @@ int service_authorize(struct service_call *call, struct error *err)
     return call->job ? 0 : -1;
 }
 
+bool service_needs_fresh_caller(enum operation operation)
+{
+    return operations[operation].needs & (NEEDS_ADMIN | NEEDS_FRESH_CALLER);
+}
+
 int call_check_params(const struct service_call *call, const cJSON *params, struct error *err)
 {
     /* A terminal's "vm" only chooses among the VMs that its job already has. */

@@ -77,6 +77,9 @@ struct service_call {
 /* Finds the call's job within the caller's rights. service_run does this too; a front end calls it
  * first if it wants to refuse a caller before it parses their input. */
 int service_authorize(struct service_call *call, struct error *err);
+/* Whether a front end must check the caller's token again once it has the whole request. Otherwise
+ * a caller could hold a request open, and use it to get back what has been taken from them. */
+bool service_needs_fresh_caller(enum operation operation);
 int service_run(struct service_call *call, struct error *err);
 /* Returns a new file that has no name, or -1. */
 int service_open_scratch(const struct service_call *call, struct error *err);

@@ -26,7 +26,7 @@ static void add_row(struct table *table, const cJSON *job)
     buf_release(&task);
 }
 
-static void print_table(const cJSON *reply, bool is_filtered)
+static void print_table(const cJSON *reply, bool only_needing, const char *when_empty)
 {
     struct table table = {0};
     const cJSON *job;
@@ -34,9 +34,9 @@ static void print_table(const cJSON *reply, bool is_filtered)
     table_row(&table, "ID", "STATUS", "STARTED", "TURNS", "USD", "TASK", NULL);
     cJSON_ArrayForEach(job, json_get(reply, "jobs"))
         add_row(&table, job);
-    table_print(&table, is_filtered ? "No job needs you." : "There are no jobs yet.");
+    table_print(&table, only_needing ? "No job needs you." : when_empty);
     fflush(stdout);
-    if (needing && !is_filtered)
+    if (needing && !only_needing)
         print_text(stderr, "%lld %s you: see `reins ls --needs-you`.\n", (long long)needing,
                    needing == 1 ? "job needs" : "jobs need");
 }
@@ -51,24 +51,36 @@ static bool keep(void *reply, const cJSON *job)
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    bool is_filtered = flag_text(arguments, "--needs-you") != NULL;
+    bool only_needing = flag_text(arguments, "--needs-you") != NULL;
+    const char *status = flag_text(arguments, "--status");
+    if (status && job_status_parse(status) == JOB_UNKNOWN)
+        return error_set(err, ERR_USAGE,
+                         "Give queued, running, parked, done, failed, limit, check_failed or "
+                         "cancelled.",
+                         "\"%.50s\" is not a status", status);
     cJSON *reply = cJSON_CreateObject(), *filter = cJSON_CreateObject();
+    flag_to_param(arguments, "--status", filter);
+    flag_to_param(arguments, "--owner", filter);
+    const char *when_empty = filter->child ? "There are no such jobs." : "There are no jobs yet.";
     json_set(reply, "jobs", cJSON_CreateArray());
     json_set(reply, "next", NULL);
     json_set_number(reply, "needs_you", 0);
-    if (is_filtered)
+    if (only_needing)
         json_set_bool(filter, "needs_you", true);
     int result = client_list_jobs(arguments->client, filter, keep, reply, err);
     if (result == 0 && wants_json(arguments))
         print_json(reply);
     else if (result == 0)
-        print_table(reply, is_filtered);
+        print_table(reply, only_needing, when_empty);
     cJSON_Delete(reply);
     return result < 0 ? -1 : EXIT_DONE;
 }
 
 static const struct flag flags[] = {
-    {"--needs-you", NULL, "only the jobs that wait for your approval or your answer"}, {0}};
+    {"--needs-you", NULL, "only the jobs that wait for your approval or your answer"},
+    {"--status", "STATUS", "only the jobs with this status, such as running"},
+    {"--owner", "NAME", "only this user's jobs"},
+    {0}};
 
 const struct command ls_command = {"ls", "",          "List the jobs, newest first", 0, 0, flags,
                                    run,  USES_SERVICE};

@@ -14,6 +14,10 @@
 #include "cli/state/environment_file.h"
 #include "cli/state/server_note.h"
 
+#define USE_SUDO                                                                                   \
+    "For this machine's server, run `sudo reins ...`. For a store of your own, give --config and " \
+    "--state."
+
 static bool lacks_variables; /* the installed server has some that this user cannot read */
 
 static bool is_same_file(const char *one, const char *other)
@@ -136,9 +140,32 @@ static int become_owner(const char *folder, const struct stat *owned, struct err
                      strerror(errno));
 }
 
+/* Whether `user add` was meant for the installed server, and lacks only sudo. A system's config
+ * without a "server" may be meant for everybody's own jobs. */
+static bool forgets_sudo(const struct arguments *arguments, const char *own)
+{
+    if (arguments->command != &user_add_command || !is_unreadable(INSTALLED_STATE) ||
+        flag_or_variable(arguments, "--state", "REINS_STATE") ||
+        flag_or_variable(arguments, "--server", "REINS_SERVER") || is_in_use(own))
+        return false;
+    struct config config;
+    struct error ignored; /* opening the store reports it */
+    const char *named = flag_or_variable(arguments, "--config", "REINS_CONFIG");
+    bool is_servers = config_load(&config, named, &ignored) == 0 &&
+                      streq(config.path, SYSTEM_CONFIG) && json_get(config.root, "server") &&
+                      !json_get(config.root, "store");
+    config_release(&config);
+    return is_servers;
+}
+
 int server_folder_enter(const struct arguments *arguments, struct error *err)
 {
     char *folder = context_state_folder(arguments);
+    if (forgets_sudo(arguments, folder)) {
+        error_fill(err, ERR_USAGE, USE_SUDO, "this would begin a second store, in %s", folder);
+        free(folder);
+        return -1;
+    }
     if (means_installed(arguments, folder)) {
         if (geteuid() == 0 && is_in_use(folder))
             print_text(stderr, "reins: using the server's " INSTALLED_STATE ", not %s\n", folder);
@@ -168,6 +195,5 @@ void server_folder_explain(const char *folder, struct error *err)
                           "without -u. It reads that file, and then becomes this user.");
     else if (is_unreadable(INSTALLED_STATE) && access(SYSTEM_CONFIG, F_OK) == 0 &&
              (is_installed || !is_in_use(folder)))
-        error_remedy(err, "For this machine's server, run `sudo reins ...`. For a store of your "
-                          "own, give --config and --state.");
+        error_remedy(err, USE_SUDO);
 }

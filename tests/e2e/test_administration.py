@@ -9,6 +9,7 @@ import pytest
 from tests.support.harness import once, wait_for
 from tests.support.model import bash
 from tests.support.server import User
+from tests.support.variants import long_only
 
 DAY = 86400
 
@@ -85,6 +86,7 @@ def test_tokens_are_made_listed_and_revoked(reins, transport, via):
     assert made["token"] not in reins("audit").out
 
 
+@pytest.mark.long
 def test_the_audit_is_filtered_and_verified(reins, transport, via):
     reins.run("Done.")
     everything = audit(reins)
@@ -102,6 +104,7 @@ def test_the_audit_is_filtered_and_verified(reins, transport, via):
     assert "entry 2 of the audit was changed" in reins("audit", "verify", code=1).err
 
 
+@pytest.mark.long
 def test_a_kept_vm_is_removed_but_not_a_jobs(reins, transport, via):
     reins.config["vms"] = {"kept": {"driver": "local", "keep": True}}
     refusals = []
@@ -174,6 +177,7 @@ def test_a_users_tokens_are_capped_and_dead_ones_are_forgotten(reins, server):
     reins("user", "token", "bob")
 
 
+@pytest.mark.long
 def test_the_last_use_is_stored_once_in_a_while(reins, server):
     def used():
         return reins("token", "ls", "--json").json["tokens"][0]["used"]
@@ -207,6 +211,47 @@ def test_the_last_admin_stays(reins, server):
         assert sorted(pool.map(step_down, [ann, bob])) == [200, 409]
     for name in ["ann", "bob"]:
         reins("user", "rm", name)
+
+
+@pytest.mark.parametrize(
+    "route, body, loss, status",
+    [
+        ("POST /v1/tokens", b"{}", "user token bob --revoke all", 401),
+        ("PATCH /v1/users/bob", b'{"admin": true}', "user set bob", 403),
+    ],
+)
+def test_a_request_that_is_held_open_brings_nothing_back(reins, server, route, body, loss, status):
+    bob, connection = server.user("bob", admin=True), server.connect()
+    connection.putrequest(*route.split())
+    connection.putheader("Authorization", f"Bearer {bob.token}")
+    connection.putheader("Content-Length", len(body))
+    connection.putheader("Expect", "100-continue")
+    connection.endheaders()
+    assert connection.sock.recv(100).startswith(b"HTTP/1.1 100")
+    reins(*loss.split())
+    connection.send(body)
+    with connection.getresponse() as response:
+        assert response.status == status
+    connection.close()
+
+
+@pytest.mark.parametrize("is_remote", [False, *long_only(True)])
+def test_an_admin_finds_and_cancels_anybodys_running_job(reins, server, is_remote):
+    admin, bob = server.user("admin", admin=True), server.user("bob")
+    bob.run("Done.", id="over")
+    gate = []
+    reins.model.script = once(lambda: gate, "Done.")
+    bob.submit()
+    wait_for(lambda: len(reins.model.requests) == 2)
+    if is_remote:
+        reins.env.update(REINS_SERVER=server.url, REINS_TOKEN=admin.token)
+    (job,) = reins("ls", "--status", "running", "--owner", "bob", "--json").json["jobs"]
+    assert "no such jobs" in reins("ls", "--owner", "admin").out
+    assert "queued" in reins("ls", "--status", "busy", code=2).err
+    reins("cancel", job["key"])
+    bob.wait(status="cancelled")
+    gate.append(True)
+    assert audit(reins, "--what", "cancel")[0]["who"] == ("admin" if is_remote else None)
 
 
 def test_a_disabled_user_keeps_their_work_and_nothing_runs_for_them(reins, server):
@@ -256,6 +301,7 @@ def test_each_refused_sign_in_is_audited_without_its_token(reins, server):
     assert not any(person.token in written for person in people)
 
 
+@pytest.mark.long
 def test_a_stranger_can_neither_fill_the_audit_nor_crowd_out_a_user(reins, server):
     bob = server.user("bob")
     reins("user", "disable", "bob")

@@ -126,6 +126,8 @@ def test_a_failure_to_start_is_recorded_and_logged(reins, server, nightly):
     del server.settings["each_user"]
     server.reload()
     first.wait(fire(reins, first, PAST + 180)["job"])
+    reins("user", "disable", "bot")
+    assert "is disabled" in fire(reins, admin, PAST + 210)["reason"]
     reins("user", "rm", "bot")
     assert fire(reins, admin, PAST + 240)["outcome"] == "failed"
     second = server.user("bot")

@@ -72,6 +72,7 @@ def machine(reins):
 @needs_root
 def test_root_and_the_services_account_work_on_the_installed_store(machine):
     token = machine(SERVICE, "user", "add", "ann").out.strip()  # before there is a config
+    machine.config["server"] = {"slots": 1}
     machine.configure(f"MODEL_KEY={machine.key}\n")
     machine(0, "user", "add", "bob")
     machine(0, "user", "add", "cy", "--state", "/var/lib/reins")
@@ -83,8 +84,9 @@ def test_root_and_the_services_account_work_on_the_installed_store(machine):
         for command in ["vm ls", "gc", "ls", "group ls", "token ls", "schedule ls"]:
             machine(user, *command.split())
     machine(0, "store", "backup", machine.reins.home / "backup.db")
-    refused = machine(SOMEBODY, "user", "add", "dan", code=2)
-    assert "run `sudo reins ...`" in refused.err
+    for mode in [0o640, 0o644]:
+        (machine.settings / "config.json").chmod(mode)
+        assert "run `sudo reins ...`" in machine(SOMEBODY, "user", "add", "dan", code=2).err
     server.stop()
     assert machine.stores() == [machine.state] and machine.owners() == {SERVICE}
 
@@ -112,6 +114,7 @@ def test_a_password_in_the_environment_file_needs_root(machine):
 
 @needs_root
 @pytest.mark.parametrize("user", [0, SOMEBODY])
+@pytest.mark.long
 def test_a_first_server_works_beside_an_unused_package(machine, user):
     token = machine(user, "user", "add", "ann").out.strip()
     server = machine.serve(user, "ANTHROPIC_API_KEY=unused")
@@ -121,6 +124,7 @@ def test_a_first_server_works_beside_an_unused_package(machine, user):
 
 
 @needs_root
+@pytest.mark.long
 def test_a_stray_store_of_roots_does_not_hide_the_servers(machine):
     machine(0, "user", "add", "stray")
     machine.configure()

@@ -2,13 +2,16 @@
 #include <postgresql/libpq-fe.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "overlay/blob_writer.h"
+#include "store/audit.h"
 #include "store/blob_gc.h"
 #include "store/blob_marks.h"
 #include "store/db/engine.h"
 #include "store/inbox.h"
 #include "store/queue.h"
+#include "store/sign_ins.h"
 #include "store/uploads.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
@@ -707,6 +710,32 @@ static void a_row_that_is_too_wide_is_an_error(void **state)
     assert_int_equal(last, MAX_COLUMNS);
 }
 
+static void refuse_sign_ins(int count)
+{
+    while (count--)
+        sign_ins_note_refusal(store, &(struct origin){.address = "::1"}, "no_token", NULL, NULL);
+}
+
+static void refusals_are_counted_until_their_hour_ends(void **state)
+{
+    (void)state;
+    refuse_sign_ins(3);
+    sign_ins_end_hour(store, clock_steady() + 1800);
+    refuse_sign_ins(2);
+    sign_ins_end_hour(store, clock_steady() + 3601);
+    refuse_sign_ins(2);
+    const struct audit_filter all = {.before = INT64_MAX, .until = UINT32_MAX, .max = 10};
+    cJSON *entries = cJSON_CreateArray();
+    check(audit_seal(store, &err) == 0 && audit_list(store, NULL, &all, entries, &err) == 0, "%s",
+          err.cause);
+    static const int counts[] = {1, 4, 1};
+    assert_int_equal(cJSON_GetArraySize(entries), COUNT(counts));
+    for (int i = 0; i < (int)COUNT(counts); i++)
+        assert_int_equal(json_count(json_get(cJSON_GetArrayItem(entries, i), "data"), "count", 0),
+                         counts[i]);
+    cJSON_Delete(entries);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -726,6 +755,7 @@ int main(void)
         CASE(text_need_not_be_utf8),
         CASE(a_row_that_is_too_wide_is_an_error),
         CASE(marks_catch_up_with_what_was_written_after_the_first_pass),
+        CASE(refusals_are_counted_until_their_hour_ends),
         CASE(the_database_is_private),
         CASE(a_newer_schema_is_refused),
         CASE(an_older_schema_gets_only_the_missing_migrations),

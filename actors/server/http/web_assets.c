@@ -20,6 +20,9 @@
     X(memory_file, js) X(memory_history, js) X(memory_page, js) X(memory_store, js) X(menu, js) \
     X(pages, css) X(proposals_page, js) X(question, js) X(router, js) X(shortcuts, js) \
     X(sign_in, js) X(sse, js) X(states, js) X(theme, js) X(waiting, js) \
+    IN_FOLDER(admin, admin, css) IN_FOLDER(admin, audit, js) IN_FOLDER(admin, groups, js) \
+    IN_FOLDER(admin, page, js) IN_FOLDER(admin, running, js) IN_FOLDER(admin, table, js) \
+    IN_FOLDER(admin, tokens, js) IN_FOLDER(admin, users, js) \
     IN_FOLDER(changes, browser, js) IN_FOLDER(changes, changes, css) \
     IN_FOLDER(changes, comment_card, js) IN_FOLDER(changes, file_tree, js) \
     IN_FOLDER(changes, file_view, js) IN_FOLDER(changes, line_picker, js) \

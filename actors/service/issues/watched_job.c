@@ -8,12 +8,7 @@
 
 static int find_user(const struct pass *pass, struct caller *caller, struct error *err)
 {
-    if (users_get(pass->store, pass_user(pass), caller, err) == 0)
-        return 0;
-    if (err->kind == ERR_NOT_FOUND)
-        error_fill(err, ERR_DENIED, "Make it with `reins user add`.",
-                   "the hook's user \"%s\" does not exist", pass_user(pass));
-    return -1;
+    return users_get_configured(pass->store, "the hook's", pass_user(pass), caller, err);
 }
 
 /* The job's key depends on its user, so it is settled and stored only here. */

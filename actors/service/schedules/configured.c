@@ -71,12 +71,8 @@ static int find_user(struct firing *firing, struct caller *caller, struct error 
     const char *user = json_string(entry_of(firing), "user", "");
     char stamp[32];
     struct tm parts;
-    if (users_get(firing->store, user, caller, err) < 0) {
-        if (err->kind == ERR_NOT_FOUND)
-            error_fill(err, ERR_DENIED, "Make it with `reins user add`.",
-                       "the schedule's user \"%s\" does not exist", user);
+    if (users_get_configured(firing->store, "the schedule's", user, caller, err) < 0)
         return -1;
-    }
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M",
              gmtime_r(&(time_t){(time_t)firing->run.due}, &parts));
     char *id = xformat("%s-%s", firing->key, stamp);

@@ -213,10 +213,12 @@ static int archive_if_agent_is(struct attempt *attempt, struct error *err)
 }
 
 /* For a deployment that was stopped just after its run had begun. It gets no record. */
-static int drop(struct firing *firing, struct error *err)
+static int drop(struct firing *firing, bool is_owner_disabled, struct error *err)
 {
     firing->run.outcome = RUN_SKIPPED;
-    firing->run.reason = xstrdup("the deployment has been paused, archived or deleted");
+    firing->run.reason =
+        xstrdup(is_owner_disabled ? "its owner is disabled"
+                                  : "the deployment has been paused, archived or deleted");
     return firing_finish(firing, err);
 }
 
@@ -233,7 +235,7 @@ static int start(struct firing *firing, const char *running, struct error *err)
     if (result == 0)
         result = archive_if_agent_is(&attempt, err);
     if (is_gone || deployment->archived || json_get(deployment->data, "paused_reason"))
-        result = drop(firing, err);
+        result = drop(firing, attempt.call.caller.is_disabled, err);
     else if (result == 0)
         result = run_as_scheduled(&attempt, running, err);
     attempt_release(&attempt);

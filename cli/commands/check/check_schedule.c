@@ -15,7 +15,7 @@ int check_user_rights(const struct checker *checker, const cJSON *entry, const c
     const char *user = json_string(entry, "user", ""), *group = json_string(entry, "share", NULL);
     struct caller caller = {0};
     int result = users_get(store, user, &caller, err);
-    if (result < 0 && err->kind == ERR_NOT_FOUND)
+    if (result < 0 && err->kind == ERR_NOT_FOUND && !caller.is_disabled)
         error_fill(err, ERR_USAGE, "Make it with `reins user add`.",
                    "its user \"%s\" does not exist", user);
     if (result == 0)
