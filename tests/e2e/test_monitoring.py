@@ -76,7 +76,7 @@ def test_a_job_is_counted_in_series_that_began_at_zero(reins, server, admin, web
 
 @pytest.mark.long
 def test_each_kind_of_model_error_has_its_label(reins, admin):
-    reins.entry.update(stall_s=0.3, retry_s=0)
+    reins.entry.update(stall_s=3, retry_s=0)
     steps = {
         "auth": Status(401),
         "quota": Status(402),
