@@ -18,11 +18,22 @@ WEB_PACKAGES = $(NODE_MODULES)/prismjs/package.json $(NODE_MODULES)/xterm/lib/ad
 .PHONY: dist packages-dist
 dist: $(DIST)/reins $(DIST)/components $(DIST)/NOTICES
 
-$(DIST)/apt/updated: packaging/dist/sources.txt | packages-dist
+# Ends a recipe that wrote $@.new. An unchanged file keeps its date, so nothing is rebuilt.
+REPLACE_IF_CHANGED = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+# Every build asks Debian for updates. UPDATES=no builds with what this machine already has.
+WANTS_UPDATES := $(filter-out no,$(or $(UPDATES),yes))
+$(DIST)/apt/updated: packaging/dist/sources.txt $(if $(WANTS_UPDATES),FORCE) | packages-dist
 	packaging/dist/source-apt $(@D) update
+	$(if $(WANTS_UPDATES),@packaging/dist/update-packages $(@D) $(PACKAGED_FILES))
 	@touch $@
 
-$(DIST)/sources/%/built: $(DIST)/apt/updated packaging/dist/build-library
+$(DIST)/versions/%: $(DIST)/apt/updated
+	@mkdir -p $(@D)
+	@packaging/dist/newest-source $(DIST)/apt $* >$@.new
+	@$(REPLACE_IF_CHANGED)
+
+$(DIST)/sources/%/built: $(DIST)/versions/% packaging/dist/build-library
 	packaging/dist/fetch-source $(DIST)/apt $* $(@D)
 	@CFLAGS='$(DIST_CFLAGS)' packaging/dist/build-library $* $(@D)/tree $(DIST)/prefix
 	@touch $@
@@ -36,7 +47,13 @@ DIST_SETTINGS = --no-print-directory BUILD=$(DIST)/objects CPPFLAGS='-I$(DIST)/p
 	ARCHIVES='$(DIST)/late_gnutls.o $(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
 	LIBS='-Wl,--start-group $$(ARCHIVES) -Wl,--end-group -lm -pthread'
 
-$(DIST)/objects/reins: $(DIST_BUILT) $(DIST)/late_gnutls.o FORCE
+# The files of a new package keep their old dates, so make cannot tell which objects are affected.
+$(DIST)/objects/started: $(DIST)/components
+	@rm -rf $(@D)
+	@mkdir $(@D)
+	@touch $@
+
+$(DIST)/objects/reins: $(DIST)/objects/started $(DIST_BUILT) $(DIST)/late_gnutls.o FORCE
 	@$(MAKE) $(DIST_SETTINGS) $@
 
 $(BUILD)/reins: .EXTRA_PREREQS = $(ARCHIVES)
@@ -50,10 +67,12 @@ archives_of = $(foreach name,$(2),$(shell $(1) -print-file-name=$(name)))
 RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.a libabsl_time.a) \
 	$(wildcard /usr/lib/*-linux-musl/libc.a) \
 	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
+PACKAGED_FILES = $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) $(WEB_PACKAGES) /usr/include/toml++/toml.h \
+	$(LLHTTP_SOURCE)/llhttp.c
 
-$(DIST)/components: $(DIST)/objects/reins packaging/dist/components
-	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) \
-		$(WEB_PACKAGES) /usr/include/toml++/toml.h $(LLHTTP_SOURCE)/llhttp.c >$@
+$(DIST)/components: $(DIST_BUILT) FORCE
+	@packaging/dist/components $(DIST)/sources $(PACKAGED_FILES) >$@.new
+	@$(REPLACE_IF_CHANGED)
 
 $(DIST)/NOTICES: $(DIST)/components $(wildcard packaging/dist/notices*) LICENSE
 	packaging/dist/notices $< >$@

@@ -7,19 +7,10 @@ from pathlib import Path
 from tests.support.harness import ROOT
 
 PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-APT_SETTINGS = ["http", "https", "Check-Date", "Check-Valid-Until"]
 
 
 def make_debian(archive):
-    """Builds a minimal Debian 12 with apt, using this machine's mirror and proxy settings."""
-    mirror = subprocess.check_output([ROOT / "packaging/debian-mirror"], text=True).strip()
-    keys = [f"Acquire::{name}" for name in APT_SETTINGS]
-    settings = archive.with_name("apt.conf")
-    dump = subprocess.check_output(["apt-config", "dump", "--no-empty", *keys], text=True)
-    settings.write_text(dump + 'Acquire::Retries "3";\n')
-    options = ["--variant=apt", f"--aptopt={settings}", "--dpkgopt=force-unsafe-io"]
-    source = f"deb {mirror} bookworm main"
-    subprocess.run(["mmdebstrap", "--quiet", *options, "bookworm", archive, source], check=True)
+    subprocess.run([ROOT / "packaging/debian-root", archive], check=True)
     return archive
 
 
