@@ -1,4 +1,4 @@
-"""What the package holds beside the binary: its manual page and its completions."""
+"""What the package holds beside the binary: its manual, its manual page and its completions."""
 
 import os
 import pty
@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.support.harness import BINARY, wait_for
+from tests.support.harness import BINARY, ROOT, wait_for
 
 # Ctrl-T adds the line to a file, and clears it.
 SHELLS = {
@@ -117,3 +117,18 @@ def test_lintian_has_no_warning(package):
     command = ["lintian", "--allow-root", "--fail-on", "error,warning", package]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_it_holds_every_file_that_its_manual_names(usr):
+    doc, missing, named = usr / "share/doc/reins", [], set()
+    for page in [doc / "README.md", doc / "CHANGELOG.md", *doc.glob("docs/**/*.md")]:
+        text = page.read_text()
+        prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", text)
+        paths = [page.parent / link for link in re.findall(r"\]\(([^):#]+)[)#]", prose)]
+        paths += [doc / path for path in re.findall(r"config/examples/[\w/.-]*[\w/]", text)]
+        named |= {path.resolve() for path in paths}
+        missing += [(page.name, str(path)) for path in paths if not path.exists()]
+    assert missing == [] and doc / "config/examples/ci-fixer/config.json" in named
+    for path in (ROOT / "config/examples").rglob("*"):
+        if path.is_file() and os.access(path, os.X_OK):
+            assert os.access(doc / path.relative_to(ROOT), os.X_OK)
