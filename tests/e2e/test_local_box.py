@@ -115,12 +115,28 @@ def test_a_node_project_with_a_toolchain_in_the_home(anyone):
     assert str(version) in reins.done.err and "node_modules" in reins.done.err
 
 
-def test_a_machine_where_bubblewrap_cannot_run(reins):
-    refusing = b"#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
+def test_it_has_a_name_that_resolves(anyone):
+    assert anyone.run(bash("getent hosts $(uname -n)"))[0].split() == [
+        "127.0.0.1",
+        "localhost",
+        "box",
+    ]
+
+
+REFUSALS = {
+    "No permissions to create new namespace": "user namespaces",
+    "Can't mount proc on /newroot/proc: Operation not permitted": "systempaths=unconfined",
+    "Failed to make / slave: Permission denied": "apparmor=unconfined",
+}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_machine_where_bubblewrap_cannot_run(reins, refusal):
+    refusing = f'#!/bin/sh\necho "bwrap: {refusal}" >&2; exit 1\n'.encode()
     put_files(reins.folder / "bin", {"bwrap": Program(refusing)})
     reins.env["PATH"] = f"{reins.folder}/bin:{reins.env['PATH']}"
     reins.run(bash(f"touch {reins.folder}/escaped"), code=1)
-    assert "No permissions" in reins.result["reason"] and "namespaces" in reins.result["reason"]
+    assert refusal in reins.result["reason"] and REFUSALS[refusal] in reins.result["reason"]
     assert not (reins.folder / "escaped").exists() and len(reins.model.requests) == 1
     assert reins.boxes() == []
 

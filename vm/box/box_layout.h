@@ -7,7 +7,8 @@
  * id. */
 #define BOX_PASSWD "root:x:0:0::/:/bin/false\nagent::%u:%u::" BOX_HOME ":/bin/sh\n"
 #define BOX_GROUP "root:x:0:\nagent:x:%u:\n"
-#define BOX_HOSTS "127.0.0.1 localhost box\n::1 localhost\n"
+#define BOX_NAME "box"
+#define BOX_HOSTS "127.0.0.1 localhost %s\n::1 localhost\n"
 
 #define BOX_WORKSPACE "/workspace"
 #define BOX_MEMORIES "/memories"

@@ -428,9 +428,9 @@ int bwrap_args(const struct vm_spec *spec, const struct vm_folder *folder, struc
         layers_keep_only_mounts(&b.tools.layers);
     /* The guest needs the capabilities for its mounts, and drops them before anything else runs. */
     list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
-                 "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--clearenv",
-                 "--as-pid-1", "--cap-add", "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER,
-                 "--dir", BOX_CHANGES, "--dir", "/home", "--dir", "/var", NULL);
+                 "--unshare-cgroup-try", "--new-session", "--clearenv", "--as-pid-1", "--cap-add",
+                 "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER, "--dir", BOX_CHANGES, "--dir",
+                 "/home", "--dir", "/var", NULL);
     if (!b.as_root)
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
     list_extend(argv, &plan->limits);

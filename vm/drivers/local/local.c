@@ -42,19 +42,35 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
     return 0;
 }
 
+/* The first row whose `message` is in the output applies. */
+static const struct {
+    const char *message, *remedy;
+} remedies[] = {
+    {"cannot run bwrap",
+     "Install it (apt-get install bubblewrap), or name an ssh VM in the config."},
+    {"cannot fill the disk", "Raise the VM's \"disk_mb\"."},
+    {"cannot provide",
+     "Check that your own copy of it is readable, and that the state folder's disk and "
+     "the VM's \"disk_mb\" have room for it."},
+    {"Can't mount proc",
+     "Parts of /proc are masked. Start the container with --security-opt "
+     "systempaths=unconfined (Docker) or unmask=/proc/* (Podman). Under systemd, remove the "
+     "settings that docs/deploy.md lists."},
+    {"Failed to make / slave",
+     "Mounts are forbidden, usually by AppArmor. Start the container with "
+     "--security-opt apparmor=unconfined, or name an ssh VM in the config."},
+    {"", "Bubblewrap needs to make namespaces: allow unprivileged user namespaces (in Docker, "
+         "with --security-opt seccomp=unconfined), or name an ssh VM in the config."},
+};
+
 static void explain_failure(const struct buf *output, struct error *err)
 {
     struct buf line = {0};
     text_one_line(&line, output->size ? output->data : "bubblewrap exited without a message", 500);
-    const char *remedy = "Bubblewrap needs to make namespaces: allow unprivileged user namespaces "
-                         "(in Docker, run with --privileged), or name an ssh VM in the config.";
-    if (strstr(line.data, "cannot run bwrap"))
-        remedy = "Install it (apt-get install bubblewrap), or name an ssh VM in the config.";
-    if (strstr(line.data, "cannot provide"))
-        remedy = "Check that your own copy of it is readable, and that the state folder's disk and "
-                 "the VM's \"disk_mb\" have room for it.";
-    if (strstr(line.data, "cannot fill the disk"))
-        remedy = "Raise the VM's \"disk_mb\".";
+    size_t row = 0;
+    while (!strstr(line.data, remedies[row].message))
+        row++;
+    const char *remedy = remedies[row].remedy;
     error_fill(err, ERR_FAILED, remedy, "the local box cannot start: %s", line.data);
     buf_release(&line);
 }

@@ -116,9 +116,20 @@ static void serve(const char *sshd, double timeout)
     free(servers);
 }
 
+/* Bubblewrap's UTS namespace may belong to an outer user namespace. Podman's seccomp profile
+ * refuses sethostname, and the sandbox then keeps the container's name. */
+static int set_host_name(void)
+{
+    if (unshare(CLONE_NEWUTS) == 0 && sethostname(BOX_NAME, strlen(BOX_NAME)) == 0)
+        return 0;
+    return errno == EPERM ? 0 : -1;
+}
+
 int box_main(char **arguments)
 {
     uid_t user = (uid_t)strtoul(arguments[0], NULL, 10);
+    if (set_host_name() < 0)
+        return fail("set the host name");
     if (limits_watch(user, BOX_BIN) < 0)
         return fail("start the watchdog");
     if (box_prepare(user, arguments + 3) != 0)

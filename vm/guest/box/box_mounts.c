@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -138,9 +139,13 @@ static int write_setting(const char *path, const char *text)
 static int finish_settings(uid_t user)
 {
     char *passwd = xformat(BOX_PASSWD, user, user), *group = xformat(BOX_GROUP, user);
+    struct utsname system;
+    uname(&system);
+    char *hosts = xformat(BOX_HOSTS, system.nodename);
     bool written = write_setting("/etc/passwd", passwd) == 0 &&
                    write_setting("/etc/group", group) == 0 &&
-                   write_setting("/etc/hosts", BOX_HOSTS) == 0;
+                   write_setting("/etc/hosts", hosts) == 0;
+    free(hosts);
     free(passwd);
     free(group);
     unsigned long flags = MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV;

@@ -98,7 +98,7 @@ static int add_etc_files(struct builder *b, unsigned user)
     if (add_etc_file(b, "/etc/passwd", xformat(BOX_PASSWD, user, user)) < 0 ||
         add_etc_file(b, "/etc/group", xformat(BOX_GROUP, user)) < 0)
         return -1;
-    return add_etc_file(b, "/etc/hosts", xstrdup(BOX_HOSTS));
+    return add_etc_file(b, "/etc/hosts", xformat(BOX_HOSTS, BOX_NAME));
 }
 
 /* Hides the user's home, ssh keys and other jobs' folders if they are inside a mounted folder. */
@@ -197,7 +197,7 @@ static char *real_path(const char *folder, const char *name)
 static void add_namespaces(struct list *argv, bool mounts)
 {
     list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
-                 "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--as-pid-1",
+                 "--unshare-cgroup-try", "--hostname", BOX_NAME, "--new-session", "--as-pid-1",
                  "--dir", BOX_BIN, "--dir", BOX_CHANGES, "--dir", "/home", "--dir", "/var", NULL);
     if (geteuid())
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
