@@ -52,12 +52,13 @@ void ssh_command_env(const struct list *withheld, struct list *env)
         list_add(env, SSH_PLAIN_SHELL);
 }
 
-bool ssh_home_is_unusual(void)
+const char *ssh_unusual_home(void)
 {
+    const char *home = getenv("HOME");
     struct passwd entry, *own = NULL;
     char buffer[4096];
     getpwuid_r(getuid(), &entry, buffer, sizeof buffer, &own);
-    return own && getenv("HOME") && !streq(getenv("HOME"), own->pw_dir);
+    return own && !streq(home, own->pw_dir) ? home : NULL;
 }
 
 /* Adds a setting whose value is `literal` followed by `rest`, in which % tokens are expanded. */
@@ -86,11 +87,11 @@ static void add_keys(const struct ssh_hop *hop, bool is_jump, struct list *argv)
     if (hop->key && !is_jump)
         return;
     /* Naming any key turns ssh's default ones off, so those are named too. */
-    bool is_unusual = ssh_home_is_unusual();
-    for (size_t i = 0; (hop->key || is_unusual) && i < hop->identities.count; i++) {
+    const char *home = ssh_unusual_home();
+    for (size_t i = 0; (hop->key || home) && i < hop->identities.count; i++) {
         const char *path = hop->identities.items[i];
-        if (is_unusual && (starts_with(path, "~/") || starts_with(path, "%d/")))
-            add_setting(argv, "IdentityFile", getenv("HOME"), strchr(path, '/'));
+        if (home && (starts_with(path, "~/") || starts_with(path, "%d/")))
+            add_setting(argv, "IdentityFile", home, strchr(path, '/'));
         else
             add_setting(argv, "IdentityFile", "", path);
     }

@@ -16,5 +16,5 @@ void ssh_command_env(const struct list *withheld, struct list *env);
 /* Writes the command that starts a shell on hops[0]. Each hop is reached through the next. */
 void ssh_command_write(const struct ssh_hop *hops, size_t count, const char *config,
                        struct list *argv, struct list *env);
-/* Returns true if $HOME is not the home in /etc/passwd, which is the only one that ssh knows. */
-bool ssh_home_is_unusual(void);
+/* Returns $HOME if it is not the home in /etc/passwd, the only one that ssh knows. Else NULL. */
+const char *ssh_unusual_home(void);

@@ -89,7 +89,7 @@ static void set_known_hosts(struct ssh_hop *hop, char *names)
     bool is_default = strstr(names, "/.ssh/known_hosts /") && ends_with(names, "/known_hosts2");
     if (gap)
         *gap = '\0';
-    hop->forces_known_hosts = is_default && ssh_home_is_unusual();
+    hop->forces_known_hosts = is_default && ssh_unusual_home();
     hop->known_hosts =
         hop->forces_known_hosts ? keep(hop, path_absolute(NULL, "~/.ssh/known_hosts")) : names;
 }
