@@ -20,7 +20,7 @@
 struct sum {
     const char *key; /* of a row; it belongs to the map of rows */
     int64_t day;
-    double usd;
+    int64_t nano_usd; /* whole numbers add up to the same in any order */
     int64_t input, output, unpriced, jobs;
 };
 
@@ -34,7 +34,7 @@ struct report {
 
 static void add(struct sum *sum, const struct value *row)
 {
-    sum->usd += row[2].real;
+    sum->nano_usd += llround(row[2].real * 1e9);
     sum->input += row[3].integer;
     sum->output += row[4].integer;
     sum->unpriced += row[5].integer;
@@ -124,7 +124,7 @@ static int read_report(struct store *store, const struct spending_query *query,
 
 static cJSON *describe(cJSON *object, const struct sum *sum)
 {
-    json_set_number(object, "usd", round(sum->usd * 1e9) / 1e9);
+    json_set_number(object, "usd", (double)sum->nano_usd / 1e9);
     json_set_number(object, "input", (double)sum->input);
     json_set_number(object, "output", (double)sum->output);
     return object;
@@ -143,8 +143,8 @@ static int compare_rows(const void *a, const void *b)
 {
     const struct sum *one = a, *other = b;
     int64_t more_tokens = one->input + one->output - other->input - other->output;
-    if (fabs(one->usd - other->usd) > 1e-9)
-        return one->usd > other->usd ? -1 : 1;
+    if (one->nano_usd != other->nano_usd)
+        return one->nano_usd > other->nano_usd ? -1 : 1;
     if (more_tokens)
         return more_tokens > 0 ? -1 : 1;
     return strcmp(one->key, other->key);

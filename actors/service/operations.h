@@ -44,7 +44,7 @@ enum operation_needs {
     X(OP_RESUME, op_resume, NEEDS_STEER)                                                           \
     X(OP_APPROVE, op_approve, NEEDS_JOB)                                                           \
     X(OP_DENY, op_deny, NEEDS_JOB)                                                                 \
-    X(OP_OPEN_TERMINAL, op_open_terminal, NEEDS_CONTROL)                                           \
+    X(OP_OPEN_TERMINAL, op_open_terminal, NEEDS_CONTROL | NEEDS_SPACE)                             \
     X(OP_FIND_MISSING_BLOBS, op_find_missing_blobs, NEEDS_NOTHING)                                 \
     X(OP_PUT_BLOBS, op_put_blobs, NEEDS_CONFIG)                                                    \
     X(OP_LIST_MEMORIES, op_list_memories, NEEDS_CONFIG)                                            \

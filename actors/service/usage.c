@@ -72,6 +72,18 @@ static int read_owner(const struct service_call *call, struct spending_query *qu
     return 0;
 }
 
+/* A misspelt name must not look like a user who has spent nothing. A removed user's has a colon. */
+static int check_named_user(const struct service_call *call, struct error *err)
+{
+    const char *named = param_text(call, "user");
+    if (!named || strpbrk(named, ":(") || cJSON_GetArraySize(json_get(call->reply, "days")))
+        return 0;
+    struct caller user = {0};
+    int result = users_get_any(call->store, named, &user, err);
+    caller_release(&user);
+    return result;
+}
+
 static bool has_row(const cJSON *report, const char *key)
 {
     const cJSON *row;
@@ -127,7 +139,7 @@ int op_get_usage(struct service_call *call, struct error *err)
     if (spending_report(call->store, &query, call->reply, &overlaps, err) < 0)
         return -1;
     add_notes(call->reply, query.by, overlaps);
-    return 0;
+    return check_named_user(call, err);
 }
 
 static void add_line(struct csv *csv, const cJSON *line)

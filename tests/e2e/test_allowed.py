@@ -62,6 +62,7 @@ def test_requests_are_refused_and_lists_are_narrowed(reins, limits, ann):
     assert [model["name"] for model in ann.get("/v1/models?project=app")["models"]] == ["main"]
 
 
+@pytest.mark.long
 def test_a_new_limit_holds_for_old_jobs(reins, server, limits, ann):
     reins.config["models"]["small"] = {**reins.entry, "model": "s"}
     reins.entry["retry_s"] = 0

@@ -36,6 +36,7 @@ def test_a_groups_budget_is_shared_and_outlasts_its_members_and_the_server(reins
     eve.run("Done.")
 
 
+@pytest.mark.long
 def test_the_servers_budget_covers_everybody_and_their_subagents(reins, server):
     server.settings.update(usd=3, each_user={"usd": 50})
     reins.agent["tools"] = ["write", "task"]

@@ -60,6 +60,7 @@ def test_a_job_that_passes_the_quota_finishes_and_new_work_waits_for_space(reins
     ann.run("Done.", id="next")
 
 
+@pytest.mark.long
 def test_an_upload_counts_once_and_until_its_last_job_is_removed(reins, ann):
     as_ann(reins, ann)
     reins.files({"data": os.urandom(600 * KB), "a": "1"})

@@ -44,7 +44,6 @@ def move_back_a_day(reins):
     reins.query("UPDATE job_counts SET earlier = earlier - 1 WHERE earlier > 0")
 
 
-@pytest.mark.quick_server
 def test_every_request_counts_once_for_the_model_and_agent_that_made_it(reins, transport):
     reins.agent["tools"] = ["write", "ask"]
     reins.config["tools"] = {"ask": {"kind": "task", "agents": ["expert"]}}
@@ -81,6 +80,7 @@ def test_every_request_counts_once_for_the_model_and_agent_that_made_it(reins, t
     assert table[2].split()[:2] == ["big", f"{big}.00"] and "more than one model" in table[-1]
 
 
+@pytest.mark.long
 def test_a_reply_counts_for_the_model_that_was_asked(reins, server):
     ann, may_answer = server.user("ann"), threading.Event()
     reins.model.script = lambda request: may_answer.wait(60) and "Done."
@@ -124,6 +124,7 @@ def test_people_and_groups_keep_their_history(reins, server):
     assert sums(bob.get("/v1/usage?by=project")) == {"app": (10, 1)}
     assert b"ann" not in bob.ask("GET", "/v1/usage.csv?by=user&all=true", status=200).body
     bob.get("/v1/usage?user=ann", 403)
+    admin.get("/v1/usage?user=anne", 404)
     assert sums(admin.get("/v1/usage?by=model&user=bob")) == {"big": (10, 1)}
     assert admin.get("/v1/usage?by=user&all=false")["rows"] == admin.get("/v1/usage")["days"] == []
     reins("user", "rm", "bob")
