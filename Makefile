@@ -130,7 +130,16 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 # All that can be compiled before the guests are.
 host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES)) $(CXX_OBJECTS)
 
-$(BUILD)/libreins.a: $(LLHTTP_OBJECTS)
+# cjose and its JSON library are linked in as one object. Only cjose's names stay global, because
+# some of Jansson's are also ours.
+JOSE_ARCHIVES = $(foreach name,cjose jansson,$(shell $(CC) -print-file-name=lib$(name).a))
+JOSE_ENTRY_POINTS := cjose_jws_verify cjose_version
+$(BUILD)/jose.o: $(wildcard /var/lib/dpkg/status) | packages-build
+	@mkdir -p $(@D)
+	$(LD) -r $(JOSE_ENTRY_POINTS:%=-u %) $(JOSE_ARCHIVES) -o $@
+	objcopy --wildcard --keep-global-symbol='cjose_*' $@
+
+$(BUILD)/libreins.a: $(LLHTTP_OBJECTS) $(BUILD)/jose.o
 $(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o $(BUILD)/base/time_zone.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -165,5 +174,6 @@ include packaging/packaging.mk
 include tests/toolchains/toolchains.mk
 include tests/forge/forge.mk
 include tests/upgrade/upgrade.mk
+include tests/sign_on/sign_on.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

@@ -77,6 +77,15 @@ void base64_encode(struct buf *out, const void *bytes, size_t size)
     buf_resize(out, out->size + (size_t)wrote);
 }
 
+void base64url_encode(struct buf *out, const void *bytes, size_t size)
+{
+    size_t start = out->size;
+    base64_encode(out, bytes, size);
+    buf_resize(out, start + strcspn(out->data + start, "="));
+    for (char *at = out->data + start; (at = strpbrk(at, "+/")); at++)
+        *at = *at == '+' ? '-' : '_';
+}
+
 bool base64_decode(struct buf *out, const char *digits, size_t size)
 {
     if (size % 4 || size > INT_MAX)

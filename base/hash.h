@@ -27,5 +27,7 @@ struct hash_text hash_hex(const struct hash *hash);
 bool hash_parse(const char *hex, struct hash *hash);
 bool hash_equal(const struct hash *a, const struct hash *b);
 void base64_encode(struct buf *out, const void *bytes, size_t size);
+/* The form for URLs, with no padding. */
+void base64url_encode(struct buf *out, const void *bytes, size_t size);
 /* Accepts only padded base64 with no line breaks. Otherwise adds nothing and returns false. */
 bool base64_decode(struct buf *out, const char *digits, size_t size);

@@ -9,7 +9,7 @@ static const struct flag common_flags[] = {
     {"--config", "FILE", "the config file (REINS_CONFIG)"},
     {"--state", "DIR", "where jobs are kept (REINS_STATE)"},
     {"--json", NULL, "print the result as JSON"},
-    {"--server", "URL", "a server to work through (REINS_SERVER, with REINS_TOKEN)"},
+    {"--server", "URL", "a server to work through (REINS_SERVER), after login or with REINS_TOKEN"},
     {"--help", NULL, "show this help"},
     {0}};
 
@@ -131,8 +131,9 @@ void arguments_release(struct arguments *arguments)
 
 static void print_flags(const struct command *command, const struct flag *flag)
 {
+    bool is_common = flag == common_flags;
     for (; flag && flag->name; flag++) {
-        if (streq(flag->name, "--server") && !command_uses_service(command))
+        if (is_common && streq(flag->name, "--server") && !command_uses_service(command))
             continue;
         char *form = xformat("%s%s%s", flag->name, flag->value && *flag->value != '[' ? " " : "",
                              flag->value ? flag->value : "");

@@ -1,6 +1,7 @@
 #include "cli/version.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <cjose/version.h>
 #include <cmark.h>
 #include <curl/curl.h>
 #include <ev.h>
@@ -80,6 +81,7 @@ void version_print(void)
     printf("libev %d.%d\n", ev_version_major(), ev_version_minor());
     print_library("cmark", cmark_version_string());
     print_library("libyaml", yaml_get_version_string());
+    print_library("cjose", cjose_version());
     print_library("cJSON", cJSON_Version());
     print_image_codecs();
 }

@@ -14,6 +14,7 @@
 /* No user can have these names. */
 #define AUDIT_MODEL "(model)"
 #define AUDIT_POLICY "(policy)"
+#define AUDIT_PROVIDER "(provider)"
 #define AUDIT_REINS "(reins)"
 #define AUDIT_STRANGER "(unknown)"
 #define AUDIT_OPERATOR "(operator)" /* how a NULL is shown and searched for */

@@ -1,6 +1,9 @@
 #include "store/groups.h"
 
+#include "base/text.h"
 #include "store/users.h"
+
+#define MAX_GROUP_NAME 200
 
 /* The rows are in the order of the groups. */
 static void read_member(void *context, const struct value *row)
@@ -52,4 +55,35 @@ int groups_change(struct store *store, const char *by, const struct group_change
     if (database_end(writing) < 0)
         return -1;
     return unknown ? users_no_such(unknown, err) : 0;
+}
+
+/* A slash or a percent sign takes three bytes in the name of the group's memory folder. */
+bool groups_name_is_valid(const char *name)
+{
+    size_t size = 0;
+    for (const uint8_t *at = (const uint8_t *)name; *at; at++) {
+        if (*at < ' ' || *at == 0x7f)
+            return false;
+        size += *at == '/' || *at == '%' ? 3 : 1;
+    }
+    return size && size <= MAX_GROUP_NAME && utf8_valid(name, strlen(name));
+}
+
+int groups_check_name(struct store *store, const char *name, struct error *err)
+{
+    if (!groups_name_is_valid(name))
+        return error_set(err, ERR_USAGE, "Use one line of text, of up to 200 bytes.",
+                         "\"%.100s\" cannot be a name", name);
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    bool exists = database_run(reading, "SELECT 1 FROM members WHERE grp = $1 LIMIT 1",
+                               VALUES(TEXT(name)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    if (!exists && (streq(name, "me") || streq(name, "all")))
+        return error_set(err, ERR_USAGE, "Choose another name.",
+                         "/memories/%s is reserved, so no group can have that name", name);
+    if (!exists && (strchr(name, ',') || strchr(" .-", *name) || ends_with(name, " ")))
+        return error_set(err, ERR_USAGE, "Name one group at a time, with a letter or digit first.",
+                         "\"%.100s\" cannot be a name", name);
+    return 0;
 }

@@ -13,3 +13,8 @@ struct group_change {
 /* Changes nothing unless all the users exist. `by` is as in users.h. */
 int groups_change(struct store *store, const char *by, const struct group_change *change,
                   struct error *err);
+
+/* A sign-on provider's groups keep their names, which may be any short line of text. */
+bool groups_name_is_valid(const char *name);
+/* For a name that a person has typed. Unless the group has members, it refuses likely mistakes. */
+int groups_check_name(struct store *store, const char *name, struct error *err);

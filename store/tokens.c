@@ -178,6 +178,10 @@ static const char *find_fault(const struct stored_token *stored, const struct ca
         error_fill(err, ERR_NOT_FOUND, ASK_FOR_ANOTHER, "the token expired on %s UTC", date);
         return "expired_token";
     }
+    if (!caller->is_disabled && caller_check_suspension(caller, err) < 0) {
+        err->kind = ERR_NOT_FOUND;
+        return "suspended_user";
+    }
     if (!caller->is_disabled)
         return NULL;
     error_fill(err, ERR_NOT_FOUND, "Ask an admin.", "the user \"%s\" is disabled", caller->user);

@@ -33,7 +33,7 @@ int tokens_revoke(struct store *store, const char *by, const char *user, const c
 int64_t tokens_delete(struct connection *writing, const char *user, const char *id);
 
 /* Fails with ERR_NOT_FOUND for a token that is unknown, revoked or expired, or whose user is
- * disabled. For a new request, give its `origin`: the use or the refusal is then recorded. Give
- * NULL to check again for a stream that is open. */
+ * disabled or suspended. For a new request, give its `origin`: the use or the refusal is then
+ * recorded. Give NULL to check again for a stream that is open. */
 int tokens_authenticate(struct store *store, const char *token, const struct origin *origin,
                         struct caller *caller, struct error *err);

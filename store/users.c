@@ -9,7 +9,8 @@
 #define MAX_NAME 64
 #define SELECT_USER                                                                                \
     "SELECT users.name, admin, grp,"                                                               \
-    " (SELECT count(*) FROM removed_users WHERE called = users.name), disabled"                    \
+    " (SELECT count(*) FROM removed_users WHERE called = users.name), disabled,"                   \
+    " (SELECT count(*) FROM identities WHERE name = users.name AND suspended IS NOT NULL)"         \
     " FROM users LEFT JOIN members ON members.name = users.name "
 #define UNFINISHED_OF_USER                                                                         \
     "owner = $1 AND status IN (" SQL_JOB_RUNNING ", " SQL_JOB_PARKED ") AND " IS_NO_SUBAGENT
@@ -31,7 +32,7 @@ bool caller_is_among(const struct caller *caller, const cJSON *groups)
     return !groups || caller->admin;
 }
 
-int users_check_name(const char *name, bool is_group, struct error *err)
+int users_check_name(const char *name, struct error *err)
 {
     size_t size =
         strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@");
@@ -39,10 +40,15 @@ int users_check_name(const char *name, bool is_group, struct error *err)
         return error_set(err, ERR_USAGE,
                          "Use up to 64 letters, digits and . _ - @, with a letter or digit first.",
                          "\"%.100s\" cannot be a name", name);
-    if (is_group && (streq(name, "me") || streq(name, "all")))
-        return error_set(err, ERR_USAGE, "Choose another name.",
-                         "/memories/%s is reserved, so no group can have that name", name);
     return 0;
+}
+
+int caller_check_suspension(const struct caller *caller, struct error *err)
+{
+    if (!caller->is_suspended)
+        return 0;
+    return error_set(err, ERR_DENIED, "Signing in on the web page restores their access.",
+                     "the sign-on provider no longer confirms the account of %s", caller->user);
 }
 
 int users_no_such(const char *user, struct error *err)
@@ -106,6 +112,7 @@ static void read_user(void *context, const struct value *row)
                           : xstrdup(person->user);
     person->admin = row[1].integer;
     person->is_disabled = row[4].integer;
+    person->is_suspended = row[5].integer;
     if (row[2].bytes)
         list_add(&person->groups, row[2].bytes);
 }
@@ -282,6 +289,7 @@ static void delete_user(struct connection *writing, const char *user)
 {
     static const char *const statements[] = {
         "DELETE FROM members WHERE name = $1",
+        "DELETE FROM identities WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
         ("DELETE FROM memory_versions WHERE space IN " STORES_OF_USER),
         ("DELETE FROM memory_heads WHERE space IN " STORES_OF_USER),

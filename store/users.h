@@ -13,6 +13,7 @@ struct caller {
     /* Unless they are an admin, a token that they make expires by this time. */
     double token_ceiling;
     bool admin;
+    bool is_suspended; /* their sign-on provider does not vouch for them; see identities.h */
     bool is_disabled; /* users_get fails for such a user, and sets only this */
     struct list groups;
 };
@@ -21,7 +22,9 @@ void caller_release(struct caller *caller);
 /* Whether the caller is an admin or in one of these groups. If `groups` is NULL, everybody is. */
 bool caller_is_among(const struct caller *caller, const cJSON *groups);
 
-int users_check_name(const char *name, bool is_group, struct error *err);
+int users_check_name(const char *name, struct error *err);
+/* Fails with ERR_DENIED if the user is suspended. Nothing new may then be done in their name. */
+int caller_check_suspension(const struct caller *caller, struct error *err);
 /* Fills `err` with ERR_NOT_FOUND, and returns -1. */
 int users_no_such(const char *user, struct error *err);
 /* Fails with ERR_NOT_FOUND also for a disabled user, so that nothing is done in their name. */

@@ -44,6 +44,7 @@ async function responseError(response) {
 }
 
 /**
+ * An empty `bearer` sends no token.
  * Returns a successful response or throws. A 401 also fires "tokenrefused" on the window.
  * @param {string} method @param {string} path @param {Options} options
  */
@@ -52,7 +53,8 @@ export async function request(method, path, {query, json, body, signal, bearer} 
   if (!isSecureContext)
     throw new ApiError(
       0, "The token would cross the network unencrypted. Open this page over HTTPS.");
-  const headers = new Headers({Authorization: `Bearer ${bearer ?? token.get()}`});
+  const headers = new Headers();
+  if (bearer !== "") headers.set("Authorization", `Bearer ${bearer ?? token.get()}`);
   if (json) headers.set("Content-Type", "application/json");
   const response = await fetch(withQuery(`v1/${path}`, query), {
     method,
@@ -64,7 +66,7 @@ export async function request(method, path, {query, json, body, signal, bearer} 
     throw signal?.aborted ? error : new ApiError(0, "The server cannot be reached.");
   });
   skewMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
-  if (response.status === 401 && !bearer) dispatchEvent(new Event("tokenrefused"));
+  if (response.status === 401 && bearer === undefined) dispatchEvent(new Event("tokenrefused"));
   if (!response.ok) throw await responseError(response);
   return response;
 }

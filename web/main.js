@@ -1,7 +1,7 @@
 // The entry point: signs in, draws the frame, and shows the page that the URL names.
 import {adminPage} from "./admin/page.js";
 import {tokensPage} from "./admin/tokens.js";
-import {get, token, TOKEN_KEY} from "./api.js";
+import {get, hasStatus, token, TOKEN_KEY} from "./api.js";
 import {button, field, tab} from "./controls.js";
 import {costPage} from "./cost_page.js";
 import {fill, h, refill, setTitle} from "./dom.js";
@@ -9,13 +9,15 @@ import {drafts} from "./drafts.js";
 import {jobForm} from "./job_form.js";
 import {jobList} from "./job_list.js";
 import {jobPage} from "./job_page.js";
+import {loginPage} from "./login_page.js";
 import {memoryPage} from "./memory_page.js";
 import {menu} from "./menu.js";
 import {proposalsPage} from "./proposals_page.js";
 import {currentRoute, go, link} from "./router.js";
 import {onShortcut, shortcutList} from "./shortcuts.js";
 import {signIn} from "./sign_in.js";
-import {empty, failure, loading, toasts} from "./states.js";
+import {returnFromProvider, revokeSignOn} from "./sign_on.js";
+import {empty, failure, loading, messageOf, toasts} from "./states.js";
 import {applyTheme, themePicker} from "./theme.js";
 import {poll} from "./waiting.js";
 
@@ -29,6 +31,7 @@ const PAGES = new Map([
   ["admin", adminPage],
   ["tokens", tokensPage],
   ["cost", costPage],
+  ["login", loginPage],
 ]);
 const SECTIONS = ["Jobs", "Memory", "Skills", "Proposals", "Cost"];
 
@@ -72,10 +75,14 @@ function navigation(me, signal) {
   return nav;
 }
 
-function signOut() {
+async function signOut() {
+  session.abort();
   token.forget();
   drafts.dropAll();
-  start();
+  start(await revokeSignOn().then(() => "",
+    (error) => hasStatus(error, 401)
+      ? ""
+      : `This browser's token could not be revoked. ${messageOf(error)}`));
 }
 
 /** @param {Me} me @param {AbortSignal} signal */
@@ -117,7 +124,7 @@ async function start(notice = "") {
   session.abort();
   session = new AbortController();
   const {signal} = session;
-  if (!token.get()) return signIn(notice, start);
+  if (!token.get()) return signIn(notice, start, signal);
   fill(document.body, h("main", "", loading()));
   try {
     enter(await get("me", {signal}), signal);
@@ -133,4 +140,4 @@ addEventListener("tokenrefused", () => {
 });
 addEventListener("storage", (event) => event.key === TOKEN_KEY && start());
 applyTheme();
-start();
+returnFromProvider().then(() => "", messageOf).then(start);

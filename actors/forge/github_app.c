@@ -24,15 +24,6 @@ bool github_app_is_used(const struct forge *forge)
     return json_get(forge->settings, "app");
 }
 
-static void add_base64url(struct buf *out, const void *bytes, size_t size)
-{
-    size_t start = out->size;
-    base64_encode(out, bytes, size);
-    buf_resize(out, start + strcspn(out->data + start, "="));
-    for (char *at = out->data + start; (at = strpbrk(at, "+/")); at++)
-        *at = *at == '+' ? '-' : '_';
-}
-
 static EVP_PKEY *read_key(const struct forge *forge, struct error *err)
 {
     char *text =
@@ -63,9 +54,9 @@ static void add_header_and_claims(struct buf *jwt, const struct forge *forge)
     json_set_number(claims, "exp", (double)(now + JWT_LIFETIME_S));
     json_set(claims, "iss", cJSON_Duplicate(forge_field(forge->settings, "app.id"), false));
     char *text = json_text(claims);
-    add_base64url(jwt, header, strlen(header));
+    base64url_encode(jwt, header, strlen(header));
     buf_putc(jwt, '.');
-    add_base64url(jwt, text, strlen(text));
+    base64url_encode(jwt, text, strlen(text));
     free(text);
     cJSON_Delete(claims);
 }
@@ -80,7 +71,7 @@ static bool add_signature(struct buf *jwt, EVP_PKEY *key)
                      EVP_DigestSign(context, bytes, &size, (uint8_t *)jwt->data, jwt->size) == 1;
     buf_putc(jwt, '.');
     if (is_signed)
-        add_base64url(jwt, bytes, size);
+        base64url_encode(jwt, bytes, size);
     EVP_MD_CTX_free(context);
     buf_release(&signature);
     ERR_clear_error();

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "base/url_encoding.h"
 #include "config/secret_cache.h"
 
 #define REFRESH_TIMEOUT_S 15
@@ -46,34 +47,6 @@ void oauth_redact(struct store *store, const struct object *credential, struct b
     list_release(&forms);
 }
 
-static void add_encoded(struct buf *out, const char *text)
-{
-    char *encoded = curl_easy_escape(NULL, text, 0);
-    buf_puts(out, encoded);
-    curl_free(encoded);
-}
-
-static void add_field(struct buf *form, const char *name, const char *value)
-{
-    if (!value || !*value)
-        return;
-    buf_printf(form, "&%s=", name);
-    add_encoded(form, value);
-}
-
-/* RFC 6749, section 2.3.1. */
-static char *basic_header(const char *client_id, const char *client_secret)
-{
-    struct buf login = {0}, header = {0};
-    add_encoded(&login, client_id);
-    buf_putc(&login, ':');
-    add_encoded(&login, client_secret);
-    buf_puts(&header, "Authorization: Basic ");
-    base64_encode(&header, login.data, login.size);
-    buf_release(&login);
-    return buf_detach(&header);
-}
-
 static int add_client(const struct outbound_origin *origin, const struct object *credential,
                       struct buf *form, struct list *headers, struct error *err)
 {
@@ -85,10 +58,10 @@ static int add_client(const struct outbound_origin *origin, const struct object 
     if (!secret)
         return -1;
     if (streq(method, "client_secret_basic")) {
-        list_take(headers, basic_header(id, secret));
+        list_take(headers, oauth_basic_header(id, secret));
     } else {
-        add_field(form, "client_id", id);
-        add_field(form, "client_secret", secret);
+        url_add_field(form, "client_id", id);
+        url_add_field(form, "client_secret", secret);
     }
     free(secret);
     return 0;
@@ -104,9 +77,9 @@ static int send_refresh(const struct outbound_origin *origin, const struct objec
     char *token = get_secret(origin, credential, "refresh_token", err);
     uncancelled.cancelled = NULL;
     buf_puts(&form, "grant_type=refresh_token");
-    add_field(&form, "refresh_token", token);
-    add_field(&form, "scope", json_string(refresh, "scope", NULL));
-    add_field(&form, "resource", json_string(refresh, "resource", NULL));
+    url_add_field(&form, "refresh_token", token);
+    url_add_field(&form, "scope", json_string(refresh, "scope", NULL));
+    url_add_field(&form, "resource", json_string(refresh, "resource", NULL));
     int result = token ? add_client(origin, credential, &form, &exchange->headers, err) : -1;
     list_add(&exchange->headers, "Accept: application/json");
     exchange->method = "POST";

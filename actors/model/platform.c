@@ -1,7 +1,5 @@
 #include "actors/model/platform.h"
 
-#include <ctype.h>
-
 static const struct platform *const platforms[] = {&bedrock_platform, &mantle_platform,
                                                    &vertex_platform, &azure_platform};
 
@@ -18,15 +16,6 @@ void platform_adapt_body(cJSON *body, const struct model_config *model)
 {
     if (model->platform->adapt_body)
         model->platform->adapt_body(body, model);
-}
-
-void url_escape(struct buf *out, const char *text, const char *safe)
-{
-    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
-        if (isalnum(*at) || strchr("-._~", *at) || strchr(safe, *at))
-            buf_putc(out, *at);
-        else
-            buf_printf(out, "%%%02X", *at);
 }
 
 bool refusal_mentions(const struct refusal *refusal, const char *words)

@@ -3,6 +3,7 @@
 #pragma once
 #include "actors/model/framing.h"
 #include "actors/model/model_config.h"
+#include "base/url_encoding.h"
 
 /* A request's URL is these four parts joined. The model's "url" replaces the origin, and may
  * include the start of the prefix or the whole path. */
@@ -48,6 +49,4 @@ void platform_adapt_body(cJSON *body, const struct model_config *model);
 
 /* Helpers for the files in platforms/. */
 
-/* Percent-encodes everything except letters, digits, "-._~" and the characters in `safe`. */
-void url_escape(struct buf *out, const char *text, const char *safe);
 bool refusal_mentions(const struct refusal *refusal, const char *words);

@@ -51,10 +51,10 @@ int http_exchange_run(struct http_exchange *exchange, struct error *err)
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
     for (size_t i = 0; i < exchange->headers.count; i++)
         headers = curl_slist_append(headers, exchange->headers.items[i]);
-    if (exchange->body) {
+    if (exchange->body && !exchange->is_form)
         headers = curl_slist_append(headers, "Content-Type: application/json");
+    if (exchange->body)
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, exchange->body);
-    }
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT, exchange->timeout_s);

@@ -8,6 +8,7 @@
 struct http_exchange {
     const char *method, *url;
     const char *body; /* JSON, or NULL */
+    bool is_form;     /* the body is URL-encoded fields instead */
     struct list headers;
     long timeout_s;
     const atomic_bool *cancelled; /* or NULL */

@@ -74,8 +74,7 @@ int api_parse_body(struct service_call *service, struct error *err)
     return 0;
 }
 
-/* Starts the operation's parameters with the JSON body, if the route takes one. */
-static int read_body(struct api_call *call, struct error *err)
+int api_read_body(struct api_call *call, struct error *err)
 {
     struct service_call *service = &call->service;
     const cJSON *schema = route_body_schema(call->route);
@@ -149,7 +148,7 @@ static int prepare_operation(struct api_call *call, struct error *err)
     call->service.operation = call->route->operation;
     if (service_needs_fresh_caller(call->route->operation) && authenticate_again(call, err) < 0)
         return -1;
-    if (service_authorize(&call->service, err) < 0 || read_body(call, err) < 0)
+    if (service_authorize(&call->service, err) < 0 || api_read_body(call, err) < 0)
         return -1;
     read_url_parameters(call);
     return 0;

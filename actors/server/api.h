@@ -58,6 +58,8 @@ int api_serve(void *call, const atomic_bool *cancelled, struct error *err);
 int api_check_shape(const struct buf *text, struct error *err);
 /* Moves a JSON body from the call's data to its parameters. */
 int api_parse_body(struct service_call *service, struct error *err);
+/* Starts the call's parameters with the JSON body, if the route takes one, and checks it. */
+int api_read_body(struct api_call *call, struct error *err);
 /* Returns a query parameter as this JSON type. Other text stays a string. */
 cJSON *api_parse_value(const char *type, const char *text);
 /* Makes the error the response. */
@@ -72,3 +74,6 @@ api_handler api_serve_events, api_serve_terminal, api_serve_memory_file; /* api.
 api_handler api_serve_mcp;                                               /* mcp/route.c */
 api_handler api_serve_hook;                                              /* hooks.c */
 api_handler api_serve_metrics, api_serve_page;                           /* status_routes.c */
+/* sign_on_routes.c */
+api_handler api_serve_sign_on, api_serve_sign_on_start, api_serve_sign_on_finish;
+api_handler api_serve_login_start, api_serve_login_collect;

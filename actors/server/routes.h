@@ -14,6 +14,7 @@ struct api_route {
     const char *path;
     enum operation operation; /* OP_NONE for a route that is the front end's own */
     bool is_public;           /* it needs no token */
+    bool asks_provider;       /* it may wait for the sign-on provider */
     bool takes_slashes;       /* its parameter is the whole rest of the path */
     bool takes_form;          /* its raw body is multipart/form-data; see http/form.h */
     bool is_health_check;     /* the health actor answers it, so it never waits for a worker */

@@ -50,6 +50,8 @@ static int check_owner(const struct service_call *call, struct error *err)
     struct caller owner = {0};
     int result = users_get(call->store, name, &owner, err);
     if (result == 0)
+        result = caller_check_suspension(&owner, err);
+    if (result == 0)
         result = permissions_check_job(call->store, call->config, &owner, call->job, err);
     caller_release(&owner);
     return result;

@@ -11,8 +11,8 @@ enum operation_needs {
     NEEDS_JOB = 1 << 1,     /* the call names a job that the caller may see */
     NEEDS_CONTROL = 1 << 2, /* the call names a job that the caller may change */
     NEEDS_STEER = 1 << 3,   /* the same, or a job that is shared with the caller for steering */
-    /* It is about a user's objects, so the operator cannot call it, and its route is in
-     * actors/server/anthropic/routes.c. */
+    /* It is about a user's objects or their sign-in, so the operator cannot call it. Most such
+     * routes are in actors/server/anthropic/routes.c. */
     NEEDS_ACCOUNT = 1 << 4,
     NEEDS_ADMIN = 1 << 5, /* the caller is an admin or the operator */
     NEEDS_SPACE = 1 << 6, /* it is refused if the caller's storage quota is full */
@@ -114,6 +114,10 @@ enum operation_needs {
     X(OP_ADD_USER, op_add_user, NEEDS_ADMIN)                                                       \
     X(OP_CHANGE_USER, op_change_user, NEEDS_ADMIN)                                                 \
     X(OP_REMOVE_USER, op_remove_user, NEEDS_ADMIN)                                                 \
+    X(OP_LINK_USER, op_link_user, NEEDS_ADMIN | NEEDS_CONFIG)                                      \
+    X(OP_UNLINK_USER, op_unlink_user, NEEDS_ADMIN)                                                 \
+    X(OP_FIND_LOGIN, op_find_login, NEEDS_ACCOUNT)                                                 \
+    X(OP_DECIDE_LOGIN, op_decide_login, NEEDS_ACCOUNT)                                             \
     X(OP_LIST_GROUPS, op_list_groups, NEEDS_ADMIN | NEEDS_CONFIG)                                  \
     X(OP_CHANGE_GROUP, op_change_group, NEEDS_ADMIN)                                               \
     X(OP_LIST_TOKENS, op_list_tokens, NEEDS_NOTHING)                                               \

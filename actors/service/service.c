@@ -75,6 +75,8 @@ int service_authorize(struct service_call *call, struct error *err)
      * its caller. */
     if (!call->caller.user && !call_is_operator(call))
         return error_set(err, ERR_DENIED, NULL, "the request has no caller");
+    if (caller_check_suspension(&call->caller, err) < 0)
+        return -1;
     if ((needs & NEEDS_ACCOUNT) && !call->caller.account)
         return error_set(err, ERR_DENIED, NULL, "only a server's user can do this");
     if ((needs & NEEDS_ADMIN) && !call_is_admin(call))

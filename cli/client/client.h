@@ -1,6 +1,7 @@
 /* How a command reaches the service. There are two transports: in this process, where the caller is
- * the operator, and HTTP, where the caller is the user whose token is in REINS_TOKEN. A command is
- * written once against this interface and job.h. Everything here blocks.
+ * the operator, and HTTP, where the caller is the user whose token is in REINS_TOKEN or was saved
+ * by `reins login`. A command is written once against this interface and job.h. Everything here
+ * blocks.
  *
  * A reply may come from a server that is not to be trusted, so its text must be escaped on its way
  * to a terminal. */

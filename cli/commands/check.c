@@ -304,9 +304,10 @@ static void check_mcp_servers(struct check_run *c)
 static void run_blocking_checks(void *argument, const atomic_bool *cancelled)
 {
     static check_function *const checks[] = {
-        check_named_programs, check_server,    check_agents,  check_projects,
-        check_groups,         check_schedules, check_secrets, check_encryption_key,
-        check_tools,          check_webhooks,  check_forges,  check_forge_hooks};
+        check_named_programs, check_server, check_sign_on,   check_agents,
+        check_projects,       check_groups, check_schedules, check_secrets,
+        check_encryption_key, check_tools,  check_webhooks,  check_forges,
+        check_forge_hooks};
     struct checker *checker = argument;
     checker->cancelled = cancelled;
     for (size_t i = 0; i < COUNT(checks) && !*cancelled; i++)

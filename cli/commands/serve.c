@@ -10,6 +10,7 @@
 #include "actors/server/issue_timer.h"
 #include "actors/server/listener.h"
 #include "actors/server/schedule_timer.h"
+#include "actors/server/sign_on_timer.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -30,7 +31,8 @@ METRIC(config_is_refused, .name = "reins_config_refused", .type = METRIC_GAUGE,
 struct server_process {
     struct context context;
     struct config_snapshot *config_snapshot;
-    actor_id scheduler, server, webhook_sender, retention, schedule_timer, issue_timer, handover;
+    actor_id scheduler, server, webhook_sender, retention, schedule_timer, issue_timer,
+        sign_on_timer, handover;
     bool is_reading;   /* a worker is reading the config */
     bool wants_reload; /* a SIGHUP has come since that read began */
 };
@@ -163,8 +165,8 @@ static int take_config(struct server_process *s, const struct message *reply, st
 
 static void reload(struct server_process *s, const struct message *reply)
 {
-    const actor_id users[] = {s->scheduler, s->server,         s->webhook_sender,
-                              s->retention, s->schedule_timer, s->issue_timer};
+    const actor_id users[] = {s->scheduler,      s->server,      s->webhook_sender, s->retention,
+                              s->schedule_timer, s->issue_timer, s->sign_on_timer};
     struct error err;
     bool is_refused = take_config(s, reply, &err) < 0;
     metric_set(&config_is_refused, is_refused);
@@ -208,6 +210,7 @@ static int start(struct server_process *s, struct error *err)
     s->retention = retention_spawn(context->self, s->config_snapshot);
     s->schedule_timer = schedule_timer_spawn(context->self, s->config_snapshot, s->scheduler);
     s->issue_timer = issue_timer_spawn(context->self, s->config_snapshot, s->scheduler);
+    s->sign_on_timer = sign_on_timer_spawn(context->self, s->config_snapshot);
     server_note_write(context->services.store->folder, &context->config);
     char *address = listener_name(listener);
     s->handover = handover_offer(context->self, context->services.store->folder, address, listener);
@@ -236,6 +239,7 @@ static void serve(struct server_process *s)
     actor_stop(s->retention);
     actor_stop(s->schedule_timer);
     actor_stop(s->issue_timer);
+    actor_stop(s->sign_on_timer);
     message_free(context_ask(context, s->scheduler, &scheduler_shut_down, NULL));
     log_info("the server has stopped");
 }

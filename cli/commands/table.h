@@ -58,6 +58,8 @@
     X(overlay_pack)                                                                                \
     X(overlay_merge)                                                                               \
     X(mcp)                                                                                         \
+    X(login)                                                                                       \
+    X(logout)                                                                                      \
     X(serve)                                                                                       \
     X(schedule_ls)                                                                                 \
     X(schedule_show)                                                                               \
@@ -67,6 +69,8 @@
     X(user_token)                                                                                  \
     X(user_disable)                                                                                \
     X(user_enable)                                                                                 \
+    X(user_link)                                                                                   \
+    X(user_unlink)                                                                                 \
     X(user_rm)                                                                                     \
     X(group_ls)                                                                                    \
     X(group_add)                                                                                   \

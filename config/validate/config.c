@@ -4,6 +4,7 @@
 #include "config/agent_graph.h"
 #include "config/allowed.h"
 #include "config/hosts.h"
+#include "config/oidc.h"
 #include "config/repo_folders.h"
 #include "config/validate/platforms.h"
 #include "config/validate/webhooks.h"
@@ -379,5 +380,5 @@ int config_check_rules(const struct config *config, struct error *err)
         return error_set(err, ERR_USAGE, err->remedy, "server%s", err->cause);
     if (rule_check_secret(json_get(config->root, "encryption_key"), "encryption_key", err) < 0)
         return error_set(err, ERR_USAGE, err->remedy, "%s", err->cause + strlen("."));
-    return check_policy(config, config->root, err);
+    return oidc_config_check(config, err) < 0 ? -1 : check_policy(config, config->root, err);
 }

@@ -68,6 +68,7 @@ RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a libstdc++.
 	$(wildcard /usr/lib/*-linux-musl/libc.a) \
 	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
 PACKAGED_FILES = $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) $(WEB_PACKAGES) /usr/include/toml++/toml.h \
+	$(JOSE_ARCHIVES) \
 	$(LLHTTP_SOURCE)/llhttp.c
 
 $(DIST)/components: $(DIST_BUILT) FORCE

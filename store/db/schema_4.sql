@@ -1,4 +1,20 @@
 -- Sign-on.
+-- store/identities.h describes these columns. `suspended` is why the user has no access, or null.
+CREATE TABLE identities (
+    name TEXT PRIMARY KEY, issuer TEXT NOT NULL, subject TEXT NOT NULL,
+    given_groups TEXT NOT NULL DEFAULT '[]', given_admin INTEGER NOT NULL DEFAULT 0,
+    refresh TEXT, userinfo INTEGER NOT NULL DEFAULT 0, confirmed REAL NOT NULL, due REAL NOT NULL,
+    version INTEGER NOT NULL DEFAULT 0, suspended TEXT, UNIQUE (issuer, subject));
+CREATE INDEX identities_by_due ON identities (due);
+CREATE TABLE browser_flows (
+    hash TEXT PRIMARY KEY, expires REAL NOT NULL, nonce TEXT NOT NULL, verifier TEXT NOT NULL,
+    redirect TEXT NOT NULL);
+CREATE INDEX browser_flows_by_expiry ON browser_flows (expires);
+-- The last three columns are set when a person decides. `token_expires` is 0 if they deny.
+CREATE TABLE logins (
+    hash TEXT PRIMARY KEY, expires REAL NOT NULL, code TEXT NOT NULL UNIQUE, label TEXT NOT NULL,
+    address TEXT NOT NULL, name TEXT, made_with TEXT, token_expires REAL);
+CREATE INDEX logins_by_expiry ON logins (expires);
 
 
 -- Users and tokens.

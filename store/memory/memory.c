@@ -2,13 +2,31 @@
 #include "base/path.h"
 #include "store/memory/sql.h"
 
+/* Undoes GROUP_FOLDER. */
+static char *group_of_folder(const char *name)
+{
+    struct buf group = {0};
+    for (const char *at = name; *at; at++) {
+        if (starts_with(at, "%2F") || starts_with(at, "%25")) {
+            at += 2;
+            buf_putc(&group, *at == 'F' ? '/' : '%');
+        } else if (*at != '%') {
+            buf_putc(&group, *at);
+        }
+    }
+    return buf_detach(&group);
+}
+
 bool memory_needs_review(const struct memory_user *user, const char *folder, bool has_users)
 {
     const char *name = path_inside(folder, MEMORIES);
     if (!name)
         return false;
     const char *default_rule = has_users && streq(name, "all") ? "review" : "open";
-    return streq(json_string(user->rules, name, default_rule), "review");
+    char *group = group_of_folder(name);
+    bool needs_review = streq(json_string(user->rules, group, default_rule), "review");
+    free(group);
+    return needs_review;
 }
 
 struct space_reader {

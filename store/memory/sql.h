@@ -12,6 +12,12 @@
 #define PATH_VALUES(user, path)                                                                    \
     USER_VALUES(user), TEXT(path), TEXT(or_empty((user)->account)), TEXT(memory_store_at(path).text)
 
+/* A group's folder. A sign-on provider's group may have any name, and no two share a folder. */
+#define GROUP_FOLDER(group)                                                                        \
+    "('/memories/' || CASE WHEN " group " IN ('me', 'all', '.', '..') OR lower(" group             \
+    ") = '.git'"                                                                                   \
+    " THEN '%' || " group " ELSE replace(replace(" group ", '%', '%25'), '/', '%2F') END)"
+
 /* The access rules. This defines the table `s` of the spaces of the user $1, with each one's key,
  * its folder, and whether the user may write there. A shared space's key is its folder. The job $2
  * has no spaces once its owner has been removed, even if a new user has the same name. While
@@ -31,14 +37,17 @@
     " UNION SELECT '/memories/all', '/memories/all', CASE WHEN " USER_IS_ADMIN                     \
     "  OR EXISTS (SELECT 1 FROM members WHERE name = $1) THEN 1 ELSE 0 END"                        \
     " UNION SELECT '/skills', '/skills', CASE WHEN " USER_IS_ADMIN " THEN 1 ELSE 0 END"            \
-    " UNION SELECT '/memories/' || grp, '/memories/' || grp, 1 FROM members"                       \
-    "  WHERE $1 IS NULL OR name = $1"                                                              \
-    " UNION SELECT space, space, 1 FROM memory_spaces"                                             \
-    "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'" more "),"              \
-    " s AS (SELECT every.*, CAST($3 AS TEXT) AS scope FROM every WHERE $1 IS NULL OR"              \
-    "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"                  \
-    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND (owner <> $1 OR steerable = 1"        \
-    "   AND every.space NOT IN ('/memories/all', '/skills', '/memories/' || shared)))) "
+    " UNION SELECT " GROUP_FOLDER("grp") ", " GROUP_FOLDER(                                        \
+        "grp") ", 1 FROM members"                                                                  \
+               "  WHERE $1 IS NULL OR name = $1"                                                   \
+               " UNION SELECT space, space, 1 FROM memory_spaces"                                  \
+               "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'" more "),"   \
+               " s AS (SELECT every.*, CAST($3 AS TEXT) AS scope FROM every WHERE $1 IS NULL OR"   \
+               "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"       \
+               "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND (owner <> $1 OR "          \
+               "steerable = 1"                                                                     \
+               "   AND every.space NOT IN ('/memories/all', '/skills', " GROUP_FOLDER(             \
+                   "shared") ")))) "
 
 /* Whether the row `m` of memory_heads is a file that is visible from this scope. */
 #define SEEN_FROM(scope)                                                                           \

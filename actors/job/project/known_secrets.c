@@ -55,6 +55,7 @@ void known_secrets_learn(const struct config *config)
     secrets_remember(getenv("OPENAI_API_KEY"));
     secrets_remember(getenv("REINS_TOKEN"));
     learn(json_get(config->root, "encryption_key"));
+    learn(json_get(json_get(json_get(config->root, "server"), "oidc"), "client_secret"));
     cJSON_ArrayForEach(entry, json_get(config->root, "models"))
         learn_model(entry);
     cJSON_ArrayForEach(entry, json_get(config->root, "tools")) {
@@ -72,8 +73,8 @@ void known_secrets_learn(const struct config *config)
 
 struct config known_secrets_copy_config(const struct config *config)
 {
-    static const char *const sections[] = {"secrets", "git",      "models",        "tools",
-                                           "hooks",   "webhooks", "encryption_key"};
+    static const char *const sections[] = {"secrets", "git",      "models",         "tools",
+                                           "hooks",   "webhooks", "encryption_key", "server"};
     struct config copy = {.root = cJSON_CreateObject()};
     for (size_t i = 0; i < COUNT(sections); i++)
         json_set(copy.root, sections[i],

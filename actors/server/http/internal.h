@@ -85,7 +85,7 @@ void request_await(struct http_request *request, uint64_t work);
 struct http_request *request_of(struct server *server, const struct message *reply);
 
 /* user_quotas.c */
-struct user_quota *user_quota_of(struct server *server, const char *user);
+struct user_quota *user_quota_of(struct server *server, const struct api_call *call);
 /* Queues a suspended request until one of the workers that its user may have is free. */
 void user_quota_serve(struct http_request *request);
 void user_quota_on_served(struct user_quota *quota);

@@ -102,7 +102,7 @@ void request_on_work_done(void *self, struct message *reply)
         cluster_wake(call->service.store);
     }
     if (call->is_served)
-        user_quota_on_served(user_quota_of(server, call->service.caller.user));
+        user_quota_on_served(user_quota_of(server, call));
     if (!request) {
         if (reply->err)
             log_failure(LOG_DEBUG, reply->err, "a request failed after its client had left");
@@ -314,7 +314,7 @@ static enum MHD_Result begin_body(struct http_request *request)
     uint64_t size = announced_size(request->call);
     request->state = RECEIVING;
     server_connection(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
-    request->quota = user_quota_of(request->server, request->call->service.caller.user);
+    request->quota = user_quota_of(request->server, request->call);
     if (!has_failed(request))
         reserve_body(request, size);
     if (!has_failed(request) && request->call->route->takes_form)
@@ -350,7 +350,9 @@ static size_t max_body_of(const struct api_route *route)
 {
     if (route->max_raw_body)
         return route->max_raw_body;
-    return route_body_schema(route) ? MAX_API_JSON : KIB;
+    if (!route_body_schema(route))
+        return KIB;
+    return route->is_public ? SMALL_BODY : MAX_API_JSON;
 }
 
 static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)

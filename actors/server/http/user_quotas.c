@@ -4,10 +4,13 @@
 /* Fewer than the store has readers, and far fewer than the lane has workers. */
 #define WORKERS_PER_USER 4
 
-struct user_quota *user_quota_of(struct server *server, const char *user)
+/* Sign-ins have a quota of their own, so that a provider that hangs delays no other public route.
+ */
+struct user_quota *user_quota_of(struct server *server, const struct api_call *call)
 {
-    if (!user)
-        user = "";
+    const char *user = or_empty(call->service.caller.user);
+    if (call->route && call->route->asks_provider)
+        user = "(sign-on)";
     if (!map_get(&server->quotas, user))
         map_put(&server->quotas, user, NEW(struct user_quota));
     return map_get(&server->quotas, user);

@@ -19,6 +19,7 @@
     X(job_list, js) X(job_page, js) X(main, js) X(markdown, js) X(memory_editor, js) \
     X(memory_file, js) X(memory_history, js) X(memory_page, js) X(memory_store, js) X(menu, js) \
     X(pages, css) X(proposals_page, js) X(question, js) X(router, js) X(shortcuts, js) \
+    X(login_page, js) X(sign_on, js) \
     X(sign_in, js) X(sse, js) X(states, js) X(theme, js) X(waiting, js) \
     IN_FOLDER(admin, admin, css) IN_FOLDER(admin, audit, js) IN_FOLDER(admin, groups, js) \
     IN_FOLDER(admin, page, js) IN_FOLDER(admin, running, js) IN_FOLDER(admin, table, js) \

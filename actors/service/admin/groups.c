@@ -60,7 +60,7 @@ int op_change_group(struct service_call *call, struct error *err)
     cJSON *members = cJSON_CreateObject();
     json_strings(json_get(call->params, "add"), &change.add);
     json_strings(json_get(call->params, "remove"), &change.remove);
-    bool is_changed = users_check_name(change.group, true, err) == 0 &&
+    bool is_changed = groups_check_name(call->store, change.group, err) == 0 &&
                       groups_change(call->store, call->caller.user, &change, err) == 0 &&
                       groups_list(call->store, members, err) == 0;
     describe(call->reply, change.group, members);

@@ -1,5 +1,7 @@
 #include "actors/service/admin/tokens.h"
 #include "actors/service/internal.h"
+#include "store/groups.h"
+#include "store/identities.h"
 
 static void attach_tokens(cJSON *users, cJSON *tokens)
 {
@@ -22,6 +24,7 @@ int op_list_users(struct service_call *call, struct error *err)
     cJSON *removed = json_set(call->reply, "removed", cJSON_CreateArray());
     cJSON *tokens = cJSON_CreateArray();
     bool is_read = users_list(call->store, NULL, users, err) == 0 &&
+                   identities_attach(call->store, users, err) == 0 &&
                    users_list_removed(call->store, removed, err) == 0 &&
                    tokens_list(call->store, NULL, tokens, err) == 0;
     attach_tokens(users, tokens);
@@ -33,7 +36,7 @@ static int read_groups(const struct service_call *call, struct list *groups, str
 {
     json_strings(json_get(call->params, "groups"), groups);
     for (size_t i = 0; i < groups->count; i++)
-        if (users_check_name(groups->items[i], true, err) < 0)
+        if (groups_check_name(call->store, groups->items[i], err) < 0)
             return -1;
     return 0;
 }
@@ -45,7 +48,7 @@ int op_add_user(struct service_call *call, struct error *err)
     struct new_token token = {.user = person.user};
     call->created = call_read_new_token(call, &token, err) == 0 &&
                     read_groups(call, &person.groups, err) == 0 &&
-                    users_check_name(person.user, false, err) == 0 &&
+                    users_check_name(person.user, err) == 0 &&
                     users_add(call->store, call->caller.user, &person, err) == 0 &&
                     tokens_add(call->store, call->caller.user, &token, call->reply, err) == 0;
     caller_release(&person);

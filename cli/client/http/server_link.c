@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/plain_http.h"
 #include "base/text.h"
+#include "cli/client/http/saved_logins.h"
+#include "config/secret_cache.h"
 #include "config/url_host.h"
 #include "overlay/blob_reader.h"
 
@@ -49,22 +51,41 @@ static int check_url(const char *text, struct error *err)
                             err);
 }
 
-static int read_token(struct http_client *http, struct error *err)
+int server_link_set_token(struct http_client *http, const char *given, const char *source,
+                          struct error *err)
 {
     struct buf token = {0};
-    const char *given = getenv("REINS_TOKEN");
-    buf_puts(&token, given ? given : "");
+    buf_puts(&token, given);
     buf_trim(&token);
+    free(http->token);
     http->token = buf_detach(&token);
     if (!*http->token)
-        return error_set(err, ERR_USAGE,
-                         "Set it to the token that `reins user add` printed on the server.",
-                         "REINS_TOKEN is not set");
+        return error_set(err, ERR_USAGE, NULL, "%s is empty", source);
     for (const char *at = http->token; *at; at++)
         if (!isgraph((uint8_t)*at))
-            return error_set(err, ERR_USAGE, "Set it to the token alone.",
-                             "REINS_TOKEN has a space or a character that no token has");
+            return error_set(err, ERR_USAGE, "Give the token alone.",
+                             "%s has a space or a character that no token has", source);
+    secrets_remember(http->token);
     return 0;
+}
+
+int server_link_find_token(struct http_client *http, struct error *err)
+{
+    const char *given = or_empty(getenv("REINS_TOKEN"));
+    cJSON *login;
+    if (given[strspn(given, " \t\r\n")])
+        return server_link_set_token(http, given, "REINS_TOKEN", err);
+    if (saved_logins_get(http->client.server, &login, err) < 0)
+        return -1;
+    if (!login)
+        return error_set(err, ERR_USAGE, "Run `reins login`, or set it to a token of that server.",
+                         "REINS_TOKEN is not set, and no token is saved for %s",
+                         http->client.server);
+    http->has_saved_token = true;
+    int result =
+        server_link_set_token(http, json_string(login, "token", ""), "the saved token", err);
+    cJSON_Delete(login);
+    return result;
 }
 
 int server_link_open(struct http_client *http, const char *url, struct error *err)
@@ -72,7 +93,7 @@ int server_link_open(struct http_client *http, const char *url, struct error *er
     http->client.server = xstrdup(url);
     http->cancelled = &signalled;
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    if (check_url(url, err) < 0 || read_token(http, err) < 0)
+    if (check_url(url, err) < 0)
         return -1;
     while (ends_with(http->client.server, "/"))
         http->client.server[strlen(http->client.server) - 1] = '\0';
@@ -175,8 +196,11 @@ static enum error_kind kind_of_status(long status)
     return status >= 300 && status < 500 ? ERR_USAGE : ERR_FAILED;
 }
 
-static const char *remedy_of_status(long status, bool is_explained)
+static const char *remedy_of_status(const struct http_client *http, bool is_explained)
 {
+    long status = http->status;
+    if (status == 401 && http->has_saved_token)
+        return "Run `reins login` again.";
     if (status == 401)
         return "Check REINS_TOKEN; `reins user token` on the server makes a new one.";
     if (status >= 300 && status < 400)
@@ -191,10 +215,10 @@ int server_link_refused(struct http_client *http, const struct buf *body, struct
 {
     cJSON *reply = json_parse(buf_text(body), body->size);
     char *message = xstrdup(json_string(json_get(reply, "error"), "message", NULL));
-    const char *remedy = remedy_of_status(http->status, message);
+    const char *remedy = remedy_of_status(http, message);
     enum error_kind kind = kind_of_status(http->status);
     if (message) {
-        text_redact(message, http->token);
+        text_redact(message, or_empty(http->token));
         error_fill(err, kind, remedy, "%s", message);
     } else {
         error_fill(err, kind, remedy, "the server %s answered with HTTP %ld", http->client.server,
@@ -268,7 +292,9 @@ static struct curl_slist *add_header(struct curl_slist *headers, char *owned)
 static struct curl_slist *make_headers(const struct http_client *http,
                                        const struct server_link_request *request)
 {
-    struct curl_slist *headers = add_header(NULL, xformat("Authorization: Bearer %s", http->token));
+    struct curl_slist *headers = NULL;
+    if (http->token)
+        headers = add_header(NULL, xformat("Authorization: Bearer %s", http->token));
     if (request->type)
         headers = add_header(headers, xformat("Content-Type: %s", request->type));
     return request->header ? curl_slist_append(headers, request->header) : headers;

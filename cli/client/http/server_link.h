@@ -9,7 +9,8 @@
 
 struct http_client {
     struct client client;
-    char *token;
+    char *token;          /* NULL only while signing in */
+    bool has_saved_token; /* it is from `reins login` */
     CURL *handle;
     const atomic_bool *cancelled; /* set by a signal, after server_link_stop_on_signal */
     long status;                  /* of the last response; 0 if none came */
@@ -37,8 +38,13 @@ struct server_link_request {
     void *context;
 };
 
-/* Checks the URL and reads REINS_TOKEN. It sends nothing yet. */
+/* Checks the URL. It sends nothing yet. */
 int server_link_open(struct http_client *http, const char *url, struct error *err);
+/* Takes REINS_TOKEN, or else the token that is saved for this server. */
+int server_link_find_token(struct http_client *http, struct error *err);
+/* `source` says where the token is from, for an error. */
+int server_link_set_token(struct http_client *http, const char *given, const char *source,
+                          struct error *err);
 void server_link_close(struct http_client *http);
 /* Closes the connection, and forgets the options that were set on the handle. */
 void server_link_reset(struct http_client *http);

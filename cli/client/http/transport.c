@@ -1,27 +1,17 @@
-#include <ctype.h>
 #include <fcntl.h>
 
 #include "actors/server/routes.h"
 #include "base/file.h"
+#include "base/url_encoding.h"
 #include "cli/client/http/internal.h"
 
 #define MAX_REPLY (512 * MIB)
 #define NOT_A_SERVER "Check that this is the address of a reins server."
 
-static void add_escaped(struct buf *path, const char *text)
-{
-    for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
-        if (isalnum(*at) || strchr("-._~", *at))
-            buf_putc(path, (char)*at);
-        else
-            buf_printf(path, "%%%02X", *at);
-    }
-}
-
 static void add_value(struct buf *path, const cJSON *value)
 {
     char *text = cJSON_IsString(value) ? xstrdup(value->valuestring) : json_text(value);
-    add_escaped(path, text);
+    url_escape(path, text, "");
     free(text);
 }
 
@@ -39,7 +29,7 @@ static void add_route_path(struct buf *path, const char *pattern, struct client_
     const char *end = strchr(pattern, '}');
     char *name = xmemdup(pattern + before + 1, (size_t)(end - pattern) - before - 1), *owner = NULL;
     if (streq(name, "id")) {
-        add_escaped(path, job_name_split(request->job->name, &owner));
+        url_escape(path, job_name_split(request->job->name, &owner), "");
     } else {
         add_value(path, json_get(request->params, name));
         cJSON_DeleteItemFromObjectCaseSensitive(request->params, name);
@@ -47,7 +37,7 @@ static void add_route_path(struct buf *path, const char *pattern, struct client_
     buf_puts(path, end + 1);
     if (owner) {
         start_query_parameter(path, "owner");
-        add_escaped(path, owner);
+        url_escape(path, owner, "");
     }
     free(owner);
     free(name);
@@ -289,7 +279,7 @@ struct client *http_client_new(const char *url, struct error *err)
                                                .release = release};
     struct http_client *http = NEW(struct http_client);
     http->client.transport = &transport;
-    if (server_link_open(http, url, err) == 0)
+    if (server_link_open(http, url, err) == 0 && server_link_find_token(http, err) == 0)
         return &http->client;
     client_close(&http->client);
     return NULL;

@@ -1,6 +1,6 @@
 #include "cli/client/client.h"
 #include "cli/ui/table.h"
-#include "store/users.h"
+#include "store/groups.h"
 
 static void add_row(struct table *table, const cJSON *group)
 {
@@ -39,8 +39,8 @@ static void print_members(const cJSON *reply)
 static int change(const struct arguments *arguments, struct error *err)
 {
     const struct list *words = &arguments->words;
-    if (users_check_name(words->items[0], true, err) < 0)
-        return -1;
+    if (!groups_name_is_valid(words->items[0]))
+        return error_set(err, ERR_USAGE, NULL, "\"%.100s\" cannot be a name", words->items[0]);
     cJSON *params = cJSON_CreateObject();
     json_set_string(params, "name", words->items[0]);
     json_set_strings(params, arguments->command == &group_add_command ? "add" : "remove",

@@ -39,7 +39,7 @@ static cJSON *call_for_user(const struct arguments *arguments, enum operation op
                             cJSON *params, struct error *err)
 {
     /* Through a server the name is a part of the path, where a slash would mean another route. */
-    if (users_check_name(name_of(arguments), false, err) < 0) {
+    if (users_check_name(name_of(arguments), err) < 0) {
         cJSON_Delete(params);
         return NULL;
     }
@@ -81,13 +81,42 @@ static int set_disabled(const struct arguments *arguments, struct error *err)
 static int token(const struct arguments *arguments, struct error *err)
 {
     const char *id = flag_text(arguments, "--revoke");
-    if (users_check_name(name_of(arguments), false, err) < 0)
+    if (users_check_name(name_of(arguments), err) < 0)
         return -1;
     if (id)
         return token_revoke(arguments->client, name_of(arguments), id, err);
     cJSON *params = cJSON_CreateObject();
     json_set_string(params, "user", name_of(arguments));
     return token_make(arguments, OP_ADD_TOKEN, params, err);
+}
+
+static void print_linked(const cJSON *reply)
+{
+    print_text(stdout, "Linked. Their tokens stop working on %s, unless they sign in by then.\n",
+               table_time(json_number(reply, "sign_in_by", 0)).text);
+}
+
+static int link_user(const struct arguments *arguments, struct error *err)
+{
+    cJSON *params = name_params(arguments);
+    json_set_string(params, "subject", arguments_word(arguments, 1));
+    json_set_bool(params, "move", flag_text(arguments, "--move"));
+    return client_print(arguments->client, call_for_user(arguments, OP_LINK_USER, params, err),
+                        print_linked);
+}
+
+static void print_unlinked(const cJSON *reply)
+{
+    (void)reply;
+    puts("Unlinked. Their tokens and the provider's groups are gone; `reins user token` makes a "
+         "new token.");
+}
+
+static int unlink_user(const struct arguments *arguments, struct error *err)
+{
+    return client_print(arguments->client,
+                        call_for_user(arguments, OP_UNLINK_USER, name_params(arguments), err),
+                        print_unlinked);
 }
 
 static void print_removed(const cJSON *reply)
@@ -124,6 +153,16 @@ static void add_row(struct table *table, const cJSON *user)
     buf_release(&tokens);
 }
 
+static void print_identity(const cJSON *user)
+{
+    const cJSON *identity = json_get(user, "identity");
+    const char *suspended = json_string(identity, "suspended", NULL);
+    if (identity)
+        print_text(stdout, "%s is the subject %s at %s%s%s.\n", json_string(user, "name", ""),
+                   json_string(identity, "subject", ""), json_string(identity, "issuer", ""),
+                   suspended ? ", and is suspended: " : "", or_empty(suspended));
+}
+
 static void print_table(const cJSON *reply)
 {
     struct table table = {0};
@@ -132,6 +171,8 @@ static void print_table(const cJSON *reply)
     cJSON_ArrayForEach(user, json_get(reply, "users"))
         add_row(&table, user);
     table_print(&table, "There are no users yet.");
+    cJSON_ArrayForEach(user, json_get(reply, "users"))
+        print_identity(user);
     cJSON_ArrayForEach(user, json_get(reply, "removed"))
         print_text(stdout, "%s was removed on %s.\n", json_string(user, "name", ""),
                    table_time(json_number(user, "removed", 0)).text);
@@ -165,6 +206,20 @@ const struct command user_disable_command = {
     set_disabled,   ADMINISTERS};
 const struct command user_enable_command = {
     "user enable", "NAME", "Let a disabled user in again", 1, 1, NULL, set_disabled, ADMINISTERS};
+static const struct flag link_flags[] = {
+    {"--move", NULL, "take the account from the user who has it now, and revoke their tokens"},
+    {0}};
+const struct command user_link_command = {"user link",
+                                          "NAME SUBJECT",
+                                          "Let a user sign in with an account at the provider",
+                                          2,
+                                          2,
+                                          link_flags,
+                                          link_user,
+                                          ADMINISTERS};
+const struct command user_unlink_command = {
+    "user unlink", "NAME",     "Undo a user's link to the provider", 1, 1, NULL,
+    unlink_user,   ADMINISTERS};
 const struct command user_rm_command = {
     "user rm", "NAME", "Remove a user and their tokens", 1, 1, NULL, remove_user, ADMINISTERS};
 const struct command user_ls_command = {

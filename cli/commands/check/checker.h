@@ -39,4 +39,5 @@ check_function check_projects;                      /* check_projects.c */
 check_function check_schedules;                     /* check_schedule.c */
 check_function check_secrets, check_encryption_key; /* check_secrets.c */
 check_function check_server;                        /* check_server.c */
+check_function check_sign_on;                       /* check_sign_on.c */
 check_function check_tools, check_webhooks;         /* check_services.c */

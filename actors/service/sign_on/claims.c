@@ -1,0 +1,129 @@
+#include "actors/service/sign_on/claims.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "store/groups.h"
+
+#define MAX_GROUPS 1000
+#define MAX_SUGGESTED_NAME 56
+
+/* A name such as "realm_access.roles" is a path, unless a claim has that whole name. */
+static const cJSON *find_claim(const cJSON *claims, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    if (json_get(claims, name) || !dot)
+        return json_get(claims, name);
+    char *first = xmemdup(name, (size_t)(dot - name));
+    const cJSON *found = find_claim(json_get(claims, first), dot + 1);
+    free(first);
+    return found;
+}
+
+static void read_groups(const cJSON *claim, struct list *groups)
+{
+    const cJSON *item;
+    if (cJSON_IsString(claim))
+        list_add(groups, claim->valuestring);
+    cJSON_ArrayForEach(item, claim)
+        if (cJSON_IsString(item))
+            list_add(groups, item->valuestring);
+}
+
+static bool has_one_of(const struct list *groups, const cJSON *wanted)
+{
+    const cJSON *group;
+    cJSON_ArrayForEach(group, wanted)
+        if (list_has(groups, group->valuestring))
+            return true;
+    return false;
+}
+
+static bool has_address_in(const cJSON *claims, const cJSON *domains)
+{
+    const char *at = strrchr(json_string(claims, "email", ""), '@');
+    const cJSON *domain;
+    /* Some providers send the flag as text. */
+    if (!at || (!json_bool(claims, "email_verified", false) &&
+                !streq(json_string(claims, "email_verified", ""), "true")))
+        return false;
+    cJSON_ArrayForEach(domain, domains)
+        if (!strcasecmp(at + 1, domain->valuestring))
+            return true;
+    return false;
+}
+
+static int check_admitted(const struct oidc_config *oidc, const cJSON *claims,
+                          const struct list *groups, struct error *err)
+{
+    static const char remedy[] = "Ask the operator for access.";
+    if (oidc->allow_groups && !has_one_of(groups, oidc->allow_groups) &&
+        !has_one_of(groups, oidc->admin_groups))
+        return error_set(err, ERR_DENIED, remedy, "the account is in no group that may sign in");
+    if (oidc->allow_domains && !has_address_in(claims, oidc->allow_domains))
+        return error_set(err, ERR_DENIED, remedy,
+                         "the account has no verified e-mail address in a domain that may sign in");
+    return 0;
+}
+
+static bool is_kept(const struct oidc_config *oidc, const char *group)
+{
+    const cJSON *pattern;
+    cJSON_ArrayForEach(pattern, oidc->keep_groups)
+        if (fnmatch(pattern->valuestring, group, 0) == 0)
+            return true;
+    return !oidc->keep_groups;
+}
+
+/* A policy may restrict a group, so to drop one silently could give a person more rights. */
+static int keep_group(struct list *kept, const char *group, struct error *err)
+{
+    static const char remedy[] = "The operator can choose groups with server.oidc.keep_groups.";
+    if (!groups_name_is_valid(group))
+        return error_set(
+            err, ERR_DENIED, remedy,
+            "the name of one of the account's groups is too long, or is not plain text");
+    list_add_once(kept, group);
+    if (kept->count > MAX_GROUPS)
+        return error_set(err, ERR_DENIED, remedy, "the account is in more than %d groups",
+                         MAX_GROUPS);
+    return 0;
+}
+
+int claims_read_rights(const struct oidc_config *oidc, const cJSON *claims, struct rights *rights,
+                       struct error *err)
+{
+    struct list groups = {0};
+    read_groups(find_claim(claims, oidc->groups_claim), &groups);
+    int result = check_admitted(oidc, claims, &groups, err);
+    rights->admin = has_one_of(&groups, oidc->admin_groups);
+    for (size_t i = 0; result == 0 && i < groups.count; i++)
+        if (*groups.items[i] && is_kept(oidc, groups.items[i]))
+            result = keep_group(&rights->groups, groups.items[i], err);
+    list_release(&groups);
+    return result;
+}
+
+/* Each run of other characters becomes one hyphen. */
+static void add_plain_name(struct buf *name, const char *text)
+{
+    bool has_gap = false;
+    for (const uint8_t *at = (const uint8_t *)text; *at && name->size < MAX_SUGGESTED_NAME; at++) {
+        bool is_valid = isalnum(*at) || (name->size && strchr("._-@", *at));
+        if (is_valid && has_gap && name->size)
+            buf_putc(name, '-');
+        if (is_valid)
+            buf_putc(name, *at);
+        has_gap = !is_valid;
+    }
+}
+
+char *claims_suggest_name(const struct oidc_config *oidc, const cJSON *claims)
+{
+    const char *const sources[] = {oidc->name_claim, "email", "name", "sub"};
+    struct buf name = {0};
+    for (size_t i = 0; !name.size && i < COUNT(sources); i++)
+        add_plain_name(&name, or_empty(cJSON_GetStringValue(find_claim(claims, sources[i]))));
+    return name.size ? buf_detach(&name) : xstrdup("user");
+}
