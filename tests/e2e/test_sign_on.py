@@ -422,6 +422,12 @@ def test_check_tries_the_provider(reins, provider):
     assert "cannot reach" in first_finding(1)
 
 
+@pytest.mark.long
+def test_check_only_warns_of_a_group_that_may_come_from_the_provider(reins, provider):
+    reins.agent["groups"] = ["dev"]
+    assert "warn  group dev: " in reins("check").out
+
+
 @long
 def test_strangers_cannot_fill_the_store(reins, server, provider):
     provider.authorize("ann")
