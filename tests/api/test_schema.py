@@ -5,10 +5,10 @@ import os
 import re
 import subprocess
 
-import pytest
-
 from tests.support.model import by_turn, write
 
+# It can end the access of the token that asks.
+REVOCATION = "/v1/tokens/{token}"
 # Most requests use names that exist, so that they get past the lookups.
 SETTINGS = """
 [dictionaries.ids]
@@ -27,33 +27,41 @@ values = ["/memories", "/memories/me/a.md", "/memories/dev/b.md", "/skills/s/SKI
 """
 
 
-ADMINISTRATION = "^/v1/(users|groups|tokens|audit|vms)"
+def fuzz(reins, user, ids, *filters):
+    url = user.server.url
+    (reins.folder / "schemathesis.toml").write_text(SETTINGS % json.dumps(ids))
+    command = [os.environ["SCHEMATHESIS"], "run", f"{url}/openapi.json", "--url", url]
+    command += ["--header", f"Authorization: Bearer {user.token}", "--checks", "not_a_server_error"]
+    command += ["--phases", "coverage,fuzzing", "--max-examples", "40", "--seed", "1", *filters]
+    done = subprocess.run(command, cwd=reins.folder, capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
 
 
-@pytest.mark.parametrize("is_admin", [False, True])
-def test_no_request_gets_a_5xx(reins, server, is_admin):
+def check_replies(server):
+    metrics = server.user("watcher").ask("GET", "/metrics").body.decode()
+    replies = dict(re.findall(r'replies_total\{class="(\w+)"\} (\d+)', metrics))
+    assert replies["5xx"] == "0" and int(replies["4xx"]) > 200
+
+
+def test_no_request_gets_a_5xx(reins, server):
     reins.files({"a": "1\n"})
     reins.model.script = by_turn(write("b", "2\n"))
-    ann, ids = server.user("ann", "dev", admin=is_admin), [f"j{number}" for number in range(8)]
+    ann, ids = server.user("ann", "dev"), [f"j{number}" for number in range(8)]
     for id in ids:
         ann.submit(id)
     for id in ids:
         ann.wait(id)
-    (reins.folder / "schemathesis.toml").write_text(SETTINGS % json.dumps(ids))
-    command = [os.environ["SCHEMATHESIS"], "run", f"{server.url}/openapi.json", "--url", server.url]
-    command += ["--header", f"Authorization: Bearer {ann.token}", "--checks", "not_a_server_error"]
-    command += ["--phases", "coverage,fuzzing", "--max-examples", "40", "--seed", "1"]
-    if is_admin:
-        command += ["--include-path-regex", ADMINISTRATION]
     # Removal comes last, or the other routes would find no job.
-    for methods in ["--exclude-method", "--include-method"]:
-        done = subprocess.run(
-            [*command, methods, "DELETE"], cwd=reins.folder, capture_output=True, text=True
-        )
-        print(done.stdout, done.stderr)
-        assert done.returncode == 0
-        if methods == "--exclude-method" and not is_admin:
-            assert len(ann.get("/v1/jobs")["jobs"]) > len(ids)
-    metrics = ann.ask("GET", "/metrics").body.decode()
-    replies = dict(re.findall(r'replies_total\{class="(\w+)"\} (\d+)', metrics))
-    assert replies["5xx"] == "0" and int(replies["4xx"]) > 200
+    fuzz(reins, ann, ids, "--exclude-method", "DELETE")
+    assert len(ann.get("/v1/jobs")["jobs"]) > len(ids)
+    fuzz(reins, ann, ids, "--include-method", "DELETE", "--exclude-path", REVOCATION)
+    check_replies(server)
+
+
+def test_no_request_of_an_admin_gets_a_5xx(reins, server):
+    admin, routes = server.user("ann", admin=True), "^/v1/(users|groups|tokens|audit|vms)"
+    fuzz(reins, admin, ["job"], "--include-path-regex", routes, "--exclude-path", REVOCATION)
+    assert admin.get("/v1/audit/verify")["entries"] > 20
+    fuzz(reins, admin, ["job"], "--include-path", REVOCATION)
+    check_replies(server)
