@@ -210,7 +210,8 @@ static bool is_last_admin(struct connection *writing, const char *user)
     return database_run(writing,
                         "SELECT 1 FROM users WHERE name = $1 AND admin = 1 AND disabled = 0"
                         " AND NOT EXISTS (SELECT 1 FROM users"
-                        " WHERE name <> $1 AND admin = 1 AND disabled = 0)",
+                        " WHERE name <> $1 AND admin = 1 AND disabled = 0 AND name NOT IN"
+                        " (SELECT name FROM identities WHERE suspended IS NOT NULL))",
                         VALUES(TEXT(user)), NULL, NULL);
 }
 

@@ -203,6 +203,10 @@ def test_the_last_admin_stays(reins, server):
     ann.ask("DELETE", "/v1/users/ann", status=409)
     assert ann.ask("PATCH", "/v1/users/ann", {"groups": ["dev"]}, 200).json["admin"]
     ann.ask("PATCH", "/v1/users/bob", {"disabled": False}, 200)
+    columns = "name, issuer, subject, confirmed, due, suspended"
+    reins.query(f"INSERT INTO identities ({columns}) VALUES ('bob', 'i', 's', 0, 1e12, 'gone')")
+    ann.ask("DELETE", "/v1/users/ann", status=409)
+    reins.query("DELETE FROM identities")
 
     def step_down(admin):
         return admin.ask("PATCH", f"/v1/users/{admin.name}", {"admin": False}).status

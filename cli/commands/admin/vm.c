@@ -27,8 +27,13 @@ static void print_removed(const cJSON *reply)
 
 static int remove_vm(const struct arguments *arguments, struct error *err)
 {
+    const char *name = arguments->words.items[0];
+    /* Through a server the name is a part of the path, where these would mean another route. */
+    if (!*name || strchr(name, '/'))
+        return error_set(err, ERR_USAGE, "`reins vm ls` lists them.", "there is no VM \"%.100s\"",
+                         name);
     cJSON *params = cJSON_CreateObject();
-    json_set_string(params, "name", arguments->words.items[0]);
+    json_set_string(params, "name", name);
     return client_print(arguments->client,
                         client_call(arguments->client, OP_REMOVE_VM, params, err), print_removed);
 }
