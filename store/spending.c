@@ -30,11 +30,30 @@ static struct hash_text short_hash(const char *text)
     return hex;
 }
 
+/* A sign-on provider's group may have a comma in its name, but never this control character. */
+#define COMMA_IN_NAME '\x1f'
+
+static void join_groups(struct buf *text, const struct list *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        buf_puts(text, i ? "," : "");
+        for (const char *at = groups->items[i]; *at; at++)
+            buf_putc(text, *at == ',' ? COMMA_IN_NAME : *at);
+    }
+}
+
+void spending_split_groups(struct list *groups, const char *text)
+{
+    list_split(groups, text, ',');
+    for (size_t i = 0; i < groups->count; i++)
+        for (char *at = groups->items[i]; (at = strchr(at, COMMA_IN_NAME));)
+            *at = ',';
+}
+
 struct charge *charge_new(const struct usage *usage, double time, const struct charge_names *names)
 {
     struct buf text = {0};
-    for (size_t i = 0; i < names->groups->count; i++)
-        buf_printf(&text, "%s%s", i ? "," : "", names->groups->items[i]);
+    join_groups(&text, names->groups);
     struct charge *charge = NEW(struct charge);
     *charge = (struct charge){.usage = *usage,
                               .day = (int64_t)time / SPENDING_DAY_S,
@@ -97,7 +116,7 @@ static void count_job(const struct entry_of_charge *e, enum dimension by, const 
 static void count_job_everywhere(const struct entry_of_charge *e)
 {
     struct list groups = {0};
-    list_split(&groups, *e->charge->groups ? e->charge->groups : SPENDING_NONE, ',');
+    spending_split_groups(&groups, *e->charge->groups ? e->charge->groups : SPENDING_NONE);
     for (size_t i = 0; i < groups.count; i++)
         count_job(e, BY_GROUP, groups.items[i]);
     list_release(&groups);
@@ -189,7 +208,7 @@ static void add_to_sums(void *context, const struct value *row)
 {
     struct group_sums *sums = context;
     struct list names = {0};
-    list_split(&names, row[0].bytes, ',');
+    spending_split_groups(&names, row[0].bytes);
     for (size_t i = 0; i < names.count; i++) {
         cJSON *sum = json_get(sums->groups, names.items[i]);
         if (sum)

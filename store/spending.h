@@ -27,6 +27,9 @@ struct charge {
     bool is_repeat;      /* the job has had a charge with this id, so it is counted already */
 };
 
+/* Reads the `groups` of a charge. */
+void spending_split_groups(struct list *groups, const char *text);
+
 struct charge_names {
     const struct list *groups;
     const char *project, *model, *agent;

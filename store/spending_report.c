@@ -61,7 +61,7 @@ static struct sum *row_of(struct report *report, const char *key)
 static void add_to_groups(struct report *report, const char *names, const struct value *row)
 {
     struct list groups = {0};
-    list_split(&groups, names, ',');
+    spending_split_groups(&groups, names);
     for (size_t i = 0; i < groups.count; i++)
         add(row_of(report, groups.items[i]), row);
     report->overlaps |= groups.count > 1;

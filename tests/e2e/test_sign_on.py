@@ -242,6 +242,7 @@ def test_groups_keep_their_names_and_stay_apart(reins, server, provider):
 
     results = ann.run(bash("cat /memories/*/note"), share="/eng/web")
     assert sorted(re.findall("<(.*?)>", results[0])) == sorted(GROUPS)
+    assert {row["key"] for row in ann.get("/v1/usage?by=group")["rows"]} == {*GROUPS}
     bob.submit(status=403)
     bob.get("/v1/jobs/job?owner=ann", 404)
     admin = server.user("admin", admin=True)
