@@ -52,7 +52,9 @@ char *oidc_stored_issuer(const struct oidc_config *oidc)
 char *oidc_redirect_uri(const struct oidc_config *oidc)
 {
     const char *url = oidc->server_url;
-    return url ? xformat("%s%s", url, ends_with(url, "/") ? "" : "/") : NULL;
+    if (!url)
+        return NULL;
+    return xformat("%s%s", url, ends_with(url, "/") ? "" : "/");
 }
 
 static int check_issuer(const struct oidc_config *oidc, struct error *err)

@@ -50,7 +50,10 @@ int pending_take_flow(struct store *store, const char *secret, struct browser_fl
 int pending_add_login(struct store *store, const char *secret, const char *code, const char *label,
                       const struct origin *origin, struct error *err)
 {
-    const char *address = *origin->forwarded_for ? origin->forwarded_for : origin->address;
+    /* Anybody can claim to forward, so the real peer is shown too. */
+    char address[sizeof *origin + sizeof " through "];
+    snprintf(address, sizeof address, "%s%s%s", origin->forwarded_for,
+             *origin->forwarded_for ? " through " : "", origin->address);
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
     database_send(writing, MAKE_ROOM("logins"), VALUES(REAL(clock_wall())));
     bool is_added =

@@ -148,7 +148,7 @@ int users_get_configured(struct store *store, const char *whose, const char *use
                          struct caller *person, struct error *err)
 {
     if (users_get(store, user, person, err) == 0)
-        return 0;
+        return caller_check_suspension(person, err);
     if (person->is_disabled)
         err->kind = ERR_DENIED;
     else if (err->kind == ERR_NOT_FOUND)

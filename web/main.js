@@ -140,4 +140,5 @@ addEventListener("tokenrefused", () => {
 });
 addEventListener("storage", (event) => event.key === TOKEN_KEY && start());
 applyTheme();
+fill(document.body, h("main", "", loading()));
 returnFromProvider().then(() => "", messageOf).then(start);

@@ -117,7 +117,7 @@ enum operation_needs {
     X(OP_LINK_USER, op_link_user, NEEDS_ADMIN | NEEDS_CONFIG)                                      \
     X(OP_UNLINK_USER, op_unlink_user, NEEDS_ADMIN)                                                 \
     X(OP_FIND_LOGIN, op_find_login, NEEDS_ACCOUNT)                                                 \
-    X(OP_DECIDE_LOGIN, op_decide_login, NEEDS_ACCOUNT)                                             \
+    X(OP_DECIDE_LOGIN, op_decide_login, NEEDS_ACCOUNT | NEEDS_FRESH_CALLER)                        \
     X(OP_LIST_GROUPS, op_list_groups, NEEDS_ADMIN | NEEDS_CONFIG)                                  \
     X(OP_CHANGE_GROUP, op_change_group, NEEDS_ADMIN)                                               \
     X(OP_LIST_TOKENS, op_list_tokens, NEEDS_NOTHING)                                               \

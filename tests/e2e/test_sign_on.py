@@ -335,6 +335,27 @@ def test_a_removed_person_loses_tokens_streams_and_schedules(reins, server, ofte
 
 
 @long
+def test_a_removed_persons_deployments_start_nothing(reins, server, often):
+    ann = often.sign_in("ann")
+
+    def create(kind, **fields):
+        return ann.ask("POST", f"/anthropic/v1/{kind}", {"name": "n", **fields}, 200).json["id"]
+
+    create(
+        "deployments",
+        agent=create("agents", model="main"),
+        environment_id=create("environments"),
+        initial_events=[{"type": "user.message", "content": [{"type": "text", "text": "Go."}]}],
+        schedule={"type": "cron", "expression": "0 0 1 1 *", "timezone": "UTC"},
+    )
+    del often.people["ann"]
+    wait_for(lambda: not has_access(ann))
+    reins.query(f"UPDATE schedules SET due = {time.time()}")
+    wait_for(lambda: "no longer confirms its owner" in server.written(server.running.stderr))
+    assert reins.query("SELECT count(*) FROM jobs") == [(0,)]
+
+
+@long
 @pytest.mark.parametrize(
     "answer",
     [

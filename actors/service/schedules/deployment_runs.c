@@ -213,12 +213,15 @@ static int archive_if_agent_is(struct attempt *attempt, struct error *err)
 }
 
 /* For a deployment that was stopped just after its run had begun. It gets no record. */
-static int drop(struct firing *firing, bool is_owner_disabled, struct error *err)
+static int drop(struct firing *firing, const struct caller *owner, struct error *err)
 {
+    const char *reason = "the deployment has been paused, archived or deleted";
+    if (owner->is_disabled)
+        reason = "its owner is disabled";
+    else if (owner->is_suspended)
+        reason = "the sign-on provider no longer confirms its owner";
     firing->run.outcome = RUN_SKIPPED;
-    firing->run.reason =
-        xstrdup(is_owner_disabled ? "its owner is disabled"
-                                  : "the deployment has been paused, archived or deleted");
+    firing->run.reason = xstrdup(reason);
     return firing_finish(firing, err);
 }
 
@@ -234,8 +237,9 @@ static int start(struct firing *firing, const char *running, struct error *err)
     bool is_gone = result < 0 && err->kind == ERR_NOT_FOUND;
     if (result == 0)
         result = archive_if_agent_is(&attempt, err);
-    if (is_gone || deployment->archived || json_get(deployment->data, "paused_reason"))
-        result = drop(firing, attempt.call.caller.is_disabled, err);
+    if (is_gone || attempt.call.caller.is_suspended || deployment->archived ||
+        json_get(deployment->data, "paused_reason"))
+        result = drop(firing, &attempt.call.caller, err);
     else if (result == 0)
         result = run_as_scheduled(&attempt, running, err);
     attempt_release(&attempt);

@@ -24,7 +24,7 @@ static int try_client(const struct provider *provider, struct buf *found, struct
     char token[33];
     random_hex(token, sizeof token - 1);
     cJSON *tokens = provider_refresh(provider, token, err);
-    if (!tokens && err->kind != ERR_DENIED)
+    if (!tokens && err->kind != ERR_DENIED && err->kind != ERR_REFUSED)
         return -1;
     cJSON_Delete(tokens);
     buf_puts(found, ", and does not refuse the client's id and secret");

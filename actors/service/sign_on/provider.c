@@ -244,7 +244,7 @@ static bool refuses_grant(const char *code)
     return false;
 }
 
-static void explain_refusal(const cJSON *reply, const char *grant, struct error *err)
+static void explain_refusal(long status, const cJSON *reply, const char *grant, struct error *err)
 {
     const char *code = json_string(reply, "error", "");
     char *details = xformat("%s %s", code, json_string(reply, "error_description", ""));
@@ -255,8 +255,11 @@ static void explain_refusal(const cJSON *reply, const char *grant, struct error 
     buf_trim(&line);
     if (refuses_grant(code))
         error_fill(err, ERR_DENIED, NULL, "the provider refused: %s", buf_text(&line));
-    else
+    else if (status == 401 || streq(code, "invalid_client"))
         error_fill(err, ERR_UNAVAILABLE, "Check server.oidc.client_id and client_secret.",
+                   "the provider does not accept the client: %s", buf_text(&line));
+    else
+        error_fill(err, ERR_REFUSED, "Check how the client is registered there.",
                    "the provider gave no token: %s", buf_text(&line));
     buf_release(&line);
     free(details);
@@ -279,7 +282,7 @@ static cJSON *request_tokens(const struct provider *provider, struct buf *form, 
         return reply;
     if (exchange.status < 400 || exchange.status > 403 || !json_get(reply, "error"))
         return unexpected(&exchange, "token", reply, err);
-    explain_refusal(reply, grant, err);
+    explain_refusal(exchange.status, reply, grant, err);
     cJSON_Delete(reply);
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* Requests to the OpenID provider. These functions block and are thread-safe.
  *
  * ERR_DENIED is the provider's refusal of a person or a code. Any other error says nothing about
- * the person: the provider is down, or it does not accept the server itself. No error quotes a
- * token. */
+ * the person. ERR_REFUSED is an OAuth error of unclear meaning, and ERR_UNAVAILABLE means that the
+ * provider is down or does not accept the server itself. No error quotes a token. */
 #pragma once
 #include <stdatomic.h>
 

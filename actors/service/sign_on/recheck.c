@@ -126,6 +126,8 @@ static int run(struct check *check, const atomic_bool *cancelled, struct error *
         return settle_refused(check, failure.cause, err);
     }
     metric_count(&checks, "none");
+    if (failure.kind == ERR_REFUSED && has_lapsed(check))
+        string_set(&check->identity.refresh, NULL);
     log_failure(LOG_WARN, &failure, "cannot ask the provider about %s", check->identity.user);
     return settle_unconfirmed(check, MIN(RETRY_S, check->oidc.recheck_s), err);
 }
