@@ -11,7 +11,7 @@ DIALECT := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(LLHTTP_INCLUDE)
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
 LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd \
 	-lwslay -lgnutls -lcmark -lyaml -lssl -lcrypto -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif \
-	-ledit -lz -lm -pthread
+	-ledit -l:libprotobuf-nanopb.a -lz -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find actors base config image overlay store vm -name '*.c' \

@@ -8,6 +8,7 @@
 #include "actors/log_writer/log_writer.h"
 #include "actors/model/model.h"
 #include "actors/scheduler/scheduler.h"
+#include "actors/traces/exporter.h"
 #include "actors/vm/orphan_gc.h"
 #include "actors/vm/warm_pool.h"
 #include "base/log.h"
@@ -278,6 +279,37 @@ char *context_new_owner(struct context *context, const char *prefix, struct erro
     return key;
 }
 
+static void warn(const struct context *context, const struct error *problem)
+{
+    char *text = error_text(problem);
+    if (context->is_server)
+        log_warn("%s", text);
+    else
+        print_text(stderr, "reins: warning: %s\n", text);
+    free(text);
+}
+
+/* These variables are often set for other programs too, so a bad one does not stop a job. */
+static int start_traces(struct context *context, struct error *err)
+{
+    struct services *services = &context->services;
+    struct error problem;
+    if (otel_settings_read(&services->traces, &problem) < 0) {
+        error_context(&problem, "traces are off");
+        warn(context, &problem);
+    }
+    if (!services->traces)
+        return 0;
+    services->span_sender = context_new_owner(context, SPAN_SENDER, err);
+    if (!services->span_sender)
+        return -1;
+    context->span_exporter =
+        exporter_spawn(context->self, services->store, services->traces, services->span_sender);
+    if (context->is_server)
+        log_info("sending traces to %s", services->traces->collector);
+    return 0;
+}
+
 int context_start_services(struct context *context, struct error *err)
 {
     if (context_start(context, err) < 0 || context_open_store(context, err) < 0 ||
@@ -287,7 +319,7 @@ int context_start_services(struct context *context, struct error *err)
     if (!context->services.log_writer) {
         struct services *services = &context->services;
         services->warm_pool_key = context_new_owner(context, OWNER_WARM, err);
-        if (!services->warm_pool_key)
+        if (!services->warm_pool_key || start_traces(context, err) < 0)
             return -1;
         struct vm_sweep *sweep = NEW(struct vm_sweep);
         sweep->store = services->store;
@@ -405,11 +437,22 @@ static void finish_with_vms(struct context *context)
     }
 }
 
+static void flush_spans(struct context *context)
+{
+    if (!context->span_exporter)
+        return;
+    struct message *reply = context_ask(context, context->span_exporter, &exporter_flush, NULL);
+    if (reply->err)
+        warn(context, reply->err);
+    message_free(reply);
+}
+
 void context_close(struct context *context)
 {
     if (context->self) {
         context_settle(context);
         finish_with_vms(context);
+        flush_spans(context);
         release_signals(context);
         runtime_finish(context->self);
     }
@@ -417,6 +460,8 @@ void context_close(struct context *context)
     store_close(context->services.store);
     map_release(&context->services.models, free);
     free(context->services.warm_pool_key);
+    free(context->services.span_sender);
+    otel_settings_free(context->services.traces);
     files_release(&context->files);
     config_release(&context->config);
     *context = (struct context){.arguments = context->arguments};

@@ -19,6 +19,7 @@ struct context {
     struct config config;
     struct services services;
     struct actor *self;
+    actor_id span_exporter; /* 0 if traces are off */
     struct console console;
     struct needed_files files;
     bool is_confined, is_sweeping;

@@ -13,6 +13,7 @@
 #include <llhttp.h>
 #include <microhttpd.h>
 #include <openssl/crypto.h>
+#include <pb.h>
 #include <pcre2.h>
 #include <png.h>
 #include <postgresql/libpq-fe.h>
@@ -83,5 +84,6 @@ void version_print(void)
     print_library("libyaml", yaml_get_version_string());
     print_library("cjose", cjose_version());
     print_library("cJSON", cJSON_Version());
+    print_library("nanopb", strchr(NANOPB_VERSION, '-') + 1);
     print_image_codecs();
 }

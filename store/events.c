@@ -165,9 +165,11 @@ static void write_append(struct store *store, struct connection *writing, struct
             VALUES(INTEGER(last), TEXT(job_status_name(append->status)), TEXT(append->summary),
                    TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq),
                    TEXT(append->approvers), TEXT(append->needs), bytes_of(append)));
-    if (!append->refused)
-        write_events(store, writing, append, 0);
-    if (!append->refused && append->inbox_done)
+    if (append->refused)
+        return;
+    write_events(store, writing, append, 0);
+    spans_write(writing, append);
+    if (append->inbox_done)
         database_send(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
                       VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
 }
@@ -211,6 +213,7 @@ void append_release(struct append *append)
         charge_free(append->charges[i]);
     free(append->charges);
     blob_batch_release(&append->blobs);
+    span_list_release(&append->traced.spans);
     free(append->events);
     free(append->key);
     free(append->summary);
@@ -426,6 +429,7 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_send(writing, "DELETE FROM objects WHERE job = $1", VALUES(TEXT(key)));
     store_memory_forget_calls(writing, key);
+    spans_remove_job(writing, key);
     /* A batch goes with its last job, unless a later run must know its limit or its cost. */
     database_run(writing,
                  "DELETE FROM batches WHERE key = (SELECT batch FROM jobs WHERE key = $1)"

@@ -5,6 +5,7 @@
 #include "store/event_type.h"
 #include "store/job_key.h"
 #include "store/job_status.h"
+#include "store/spans.h"
 
 struct charge;
 struct connection;
@@ -41,6 +42,7 @@ struct append {
     struct charge **charges; /* for the events; see spending.h */
     size_t charge_count;
     struct blob_batch blobs; /* blobs that the events refer to, and the store may lack */
+    struct span_append traced;
     enum job_status status;
     char *summary;
     char *approvers; /* the group that may see the job while a call awaits its approval, or NULL */

@@ -112,6 +112,16 @@ test-acp: $(BUILD)/reins $(BUILD)/acp/installed
 	$(WITH_REINS) tests/support/in-memory $(BUILD)/acp/bin/python -m pytest -n $(WORKERS) tests/acp \
 		$(PYTEST_FLAGS)
 
+$(BUILD)/traces/installed: tests/traces/requirements.txt | packages-test
+	$(PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+.PHONY: test-traces
+test-traces: $(BUILD)/reins $(BUILD)/traces/installed
+	$(WITH_REINS) tests/support/in-memory $(BUILD)/traces/bin/python -m pytest -n $(WORKERS) \
+		tests/traces $(PYTEST_FLAGS)
+
 $(BUILD)/managed/installed: tests/managed/requirements.txt | packages-test
 	$(PYTHON) -m venv --system-site-packages $(@D)
 	$(@D)/bin/pip install -q -r $<

@@ -20,6 +20,7 @@
 #include "actors/job/secret_scan.h"
 #include "actors/job/spending.h"
 #include "actors/job/subagents/subagents.h"
+#include "actors/job/trace/trace.h"
 #include "actors/job/trial/grading.h"
 #include "actors/job/turn/turn.h"
 #include "actors/job/vault_access.h"
@@ -67,6 +68,7 @@ struct job {
     struct redacted_writes redacted;
     struct secret_scan secret_scan;
     struct publish_step publish;
+    struct job_trace trace;
     struct job_finish finish;
 };
 

@@ -132,20 +132,21 @@ void job_set_phase(struct job *job, enum job_phase phase)
 
 struct job_facts job_gather_facts(const struct job *job)
 {
-    return (struct job_facts){.phase = job->phase,
-                              .agent = &job->agent,
-                              .is_committing = job_log_is_committing(&job->log),
-                              .has_uncommitted = job_log_has_uncommitted(&job->log),
-                              .is_waiting = job->awaited_count ||
-                                            subagents_are_running(&job->subagents) ||
-                                            prepare_is_taking_base(&job->prepare),
-                              .has_vm_upkeep = vm_upkeep_is_due(job),
-                              .may_have_redacted = redacted_writes_are_possible(job),
-                              .seconds_left = limits_seconds_left(job),
-                              .usd_left = spending_usd_left(job),
-                              .is_parking = finish_status(&job->finish) == JOB_PARKED,
-                              .is_discarded = finish_is_discarding(&job->finish),
-                              .has_terminal = vm_upkeep_has_terminal(&job->upkeep)};
+    return (struct job_facts){
+        .phase = job->phase,
+        .agent = &job->agent,
+        .is_committing = job_log_is_committing(&job->log),
+        .has_uncommitted = job_log_has_uncommitted(&job->log) ||
+                           (trace_needs_commit(&job->trace) && !job_log_has_failed(&job->log)),
+        .is_waiting = job->awaited_count || subagents_are_running(&job->subagents) ||
+                      prepare_is_taking_base(&job->prepare),
+        .has_vm_upkeep = vm_upkeep_is_due(job),
+        .may_have_redacted = redacted_writes_are_possible(job),
+        .seconds_left = limits_seconds_left(job),
+        .usd_left = spending_usd_left(job),
+        .is_parking = finish_status(&job->finish) == JOB_PARKED,
+        .is_discarded = finish_is_discarding(&job->finish),
+        .has_terminal = vm_upkeep_has_terminal(&job->upkeep)};
 }
 
 void job_await(struct job *job, uint64_t request)
@@ -252,6 +253,7 @@ static void release(void *self)
     vm_upkeep_release(&job->upkeep);
     redacted_writes_release(&job->redacted);
     secret_scan_release(&job->secret_scan);
+    trace_release(&job->trace);
     finish_release(&job->finish);
     grading_release(&job->grading);
 }
@@ -288,6 +290,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &vm_end, vms_on_ended},
         {MESSAGE_REPLY, &vm_suspend, vms_on_ended},
         {MESSAGE_NOTE, &vm_exited, background_exits_on_note},
+        {MESSAGE_NOTE, &vm_started, trace_on_vm_started},
         {MESSAGE_REQUEST, &bus_backlog, live_on_backlog},
         {MESSAGE_NOTE, &vm_event, vm_upkeep_on_event},
         {MESSAGE_REQUEST, &job_attach, vm_upkeep_on_attach},

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "config/config.h"
 #include "config/job_spec.h"
+#include "config/otel.h"
 #include "overlay/view.h"
 #include "store/inbox_type.h"
 #include "store/job/usage.h"
@@ -20,6 +21,8 @@ struct services {
     struct map models; /* a model's name in the config -> its actor's id */
     actor_id warm_pool;
     char *warm_pool_key;
+    struct otel_settings *traces; /* NULL if jobs are not traced */
+    char *span_sender;            /* see store/spans.h */
 };
 
 #define STOPPED_BY_PARENT "stopped by the job that started it"
@@ -35,6 +38,7 @@ struct subagent_handoff {
     cJSON *approval;  /* a person's answer to a question that may be this subagent's */
     cJSON *answers;   /* the owner's answers to its calls, or NULL; see store/job/threads.h */
     double usd;       /* how much it may spend on this work */
+    char trace[33], parent_span[17]; /* empty if the parent is not traced */
     bool needs_prices, is_in_plan_mode;
     bool cancels;
     bool only_frees_vms; /* it is to stay parked; see defined_agent_free_vms */

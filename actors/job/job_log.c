@@ -56,6 +56,7 @@ void job_record(struct job *job, enum event_type type, cJSON *data)
         json_set_number(data, "seconds", round(limits_seconds_used(&job->limits) * 1000) / 1000);
     if (!job->log.failure)
         add_pending(job, type, data);
+    trace_event(job, type, data);
     state_apply(&job->state, type, data);
 }
 
@@ -108,6 +109,7 @@ void job_log_commit(struct job *job)
     cJSON *summary = result_summary(&job->state, job->request->key);
     *append = log->pending;
     log->pending = (struct append){0};
+    trace_add_to_append(job, append);
     append->key = xstrdup(job->request->key);
     append->after = log->position;
     append->status = job->state.status;

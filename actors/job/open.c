@@ -16,7 +16,7 @@ struct open_work {
     struct store *store;
     struct config secrets; /* a copy of the parts of the config that name secrets */
     char *key;
-    bool creates;
+    bool creates, is_traced;
     /* Set only for a subagent, whose owner's rights have not been checked yet. */
     const struct config *config;
     struct job_spec *spec; /* also set for a new job with a definition */
@@ -27,6 +27,7 @@ struct open_work {
     char *refusal; /* why the owner may not run this subagent, or NULL */
     struct position position;
     struct job_state state;
+    struct trace_origin trace_origin;
     cJSON *inbox;
     struct vm_record_list vm_records, saved_states;
 };
@@ -43,6 +44,7 @@ static void release_work(void *body)
     job_spec_free(work->spec);
     vault_access_release(&work->vaults);
     state_release(&work->state);
+    trace_origin_release(&work->trace_origin);
     cJSON_Delete(work->inbox);
     record_list_release(&work->vm_records);
     record_list_release(&work->saved_states);
@@ -84,6 +86,8 @@ static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
     known_secrets_learn(&work->secrets);
     if (store_claim(store, work->key, work->creates, &work->position, err) < 0)
         return -1;
+    if (work->is_traced && spans_read_origin(store, work->key, &work->trace_origin, err) < 0)
+        return -1;
     if (!work->position.seq)
         return read_rights(work, work->spec, err);
     if (state_load(&work->state, store, work->key, err) < 0 ||
@@ -106,6 +110,7 @@ void open_on_run(void *self, struct message *request)
                                .secrets = known_secrets_copy_config(job->services->config),
                                .key = xstrdup(job->request->key),
                                .creates = job->request->spec && !job->request->options.must_exist,
+                               .is_traced = job->services->traces != NULL,
                                .inbox = cJSON_CreateArray()};
     if (job->request->handoff)
         work->config = job->services->config;
@@ -261,6 +266,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
         defined_agent_free_vms(job);
         return 0;
     }
+    trace_begin(job);
     handoff_take_work(job);
     bool has_agent = open_load_agent(job, err) == 0;
     if (has_agent && was_killed)
@@ -303,6 +309,8 @@ void open_on_opened(void *self, struct message *reply)
     job->log = (struct job_log){.position = work->position};
     job->vms = (struct job_vms){.earlier_records = work->vm_records};
     job->state = work->state;
+    job->trace.origin = work->trace_origin;
+    work->trace_origin = (struct trace_origin){0};
     job->vaults = work->vaults;
     list_extend(&job->owner_groups, &work->owner.groups);
     work->vaults = (struct vault_access){0};

@@ -133,6 +133,8 @@ void vm_on_opened(void *self, struct message *reply)
     struct machine *machine = vm->machine;
     if (!machine->record || machine->is_new)
         vm_reset(vm);
+    if (machine->may_create && !vm_is_ready(vm) && !vm->starting_since)
+        vm->starting_since = vm->opening_since;
     if (reply->err) {
         if (reply->err->kind != ERR_BUSY && reply->err->kind != ERR_CANCELLED)
             log_failure(reply->err->kind == ERR_GONE ? LOG_DEBUG : LOG_WARN, reply->err,
@@ -186,5 +188,6 @@ void vm_connect(struct vm *vm)
     if (!is_on_vm)
         vm_current_call(vm)->maybe_started = false;
     vm->machine->may_create = !is_on_vm && !is_scan(call);
+    vm->opening_since = clock_wall();
     vm_hand_to_worker(vm, &vm_opening, lifecycle_open);
 }

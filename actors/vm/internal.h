@@ -42,6 +42,8 @@ struct vm {
     struct memory_sync *memory;     /* a call takes it, and returns it only if it succeeds */
     struct message *request;        /* the one being served, or NULL */
     size_t exits_since_request;
+    double starting_since; /* wall-clock time, while a new VM is being prepared; otherwise 0 */
+    double opening_since;  /* wall-clock time of the last attempt to connect */
     double connected_at, failing_since;
     unsigned failures;
     struct error failure; /* why the connection was lost, or why the VM is being destroyed */
@@ -83,6 +85,8 @@ bool vm_is_ready(const struct vm *vm);
 struct vm_call *vm_current_call(const struct vm *vm);
 const cJSON *vm_settings(const struct vm *vm);
 void vm_tell_parent(struct vm *vm, enum vm_event event);
+/* Sends vm_started, if a VM was being started. `err` is NULL for success. */
+void vm_report_start(struct vm *vm, const struct error *err);
 /* Logs a line that names the job and the VM. The machine must not be with a worker. */
 PRINTF(3) void vm_log(const struct vm *vm, enum log_level level, const char *format, ...);
 

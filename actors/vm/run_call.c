@@ -115,6 +115,8 @@ void vm_begin_stage(struct vm *vm)
     vm->setup.has_overlay = vm->clean_room && tree_count(vm_current_call(vm)->view.changes) &&
                             !vm_current_call(vm)->setup_warning;
     vm_setup_skip(&vm->setup, vm->machine);
+    if (vm_is_ready(vm))
+        vm_report_start(vm, NULL);
     if (purpose == PURPOSE_READ_WORKDIR && vm->setup.stage > STAGE_READ_WORKDIR) {
         reply_with_workdir(vm);
     } else if (vm->setup.stage == STAGE_SAVE_BASE) {

@@ -20,6 +20,7 @@
 
 #define KILL_TIMEOUT_S 5
 
+const struct topic vm_started = {"VM started", NULL};
 static const struct topic destroying = {"VM destruction", machine_release};
 /* Sent by the actor to itself when the connection to the guest has something to handle. */
 static const struct topic wake = {"VM wake-up", NULL};
@@ -55,6 +56,22 @@ void vm_tell_parent(struct vm *vm, enum vm_event event)
     actor_tell(&vm->actor, vm->actor.parent, &vm_event, body);
 }
 
+void vm_report_start(struct vm *vm, const struct error *err)
+{
+    if (!vm->starting_since)
+        return;
+    struct vm_start *start = NEW(struct vm_start);
+    start->call = vm_current_call(vm)->id;
+    start->began = vm->starting_since;
+    start->is_restored = vm->is_restored;
+    if (vm->machine)
+        snprintf(start->driver, sizeof start->driver, "%s", driver_for(vm_settings(vm))->name);
+    if (err)
+        start->failure = *err;
+    vm->starting_since = 0;
+    actor_tell(&vm->actor, vm->actor.parent, &vm_started, start);
+}
+
 struct vm_call *vm_current_call(const struct vm *vm)
 {
     return vm->request->body;
@@ -77,6 +94,7 @@ struct vm *vm_take_back(void *self, struct message *reply)
 void vm_finish(struct vm *vm, const struct error *err)
 {
     guest_call_release(&vm->guest_call);
+    vm_report_start(vm, err);
     if (vm->request->topic == &vm_run && vm_current_call(vm)->id == vm->watch.call)
         vm->watch = (struct vm_watch){0};
     if (vm->machine)

@@ -129,6 +129,17 @@ enum vm_event {
 /* A note to the parent, with an enum vm_event. */
 extern const struct topic vm_event;
 
+struct vm_start {
+    uint32_t call; /* the id of the call that needed the VM */
+    double began;  /* in seconds since 1970 */
+    char driver[24];
+    bool is_restored;     /* from a job's saved state */
+    struct error failure; /* has no kind if the VM is ready */
+};
+
+/* A note to the parent, with a vm_start: a new VM is ready, or could not be made so. */
+extern const struct topic vm_started;
+
 struct vm_exit {
     uint32_t call; /* the id of the call that started the command */
     int status;

@@ -323,6 +323,7 @@ void files_add_system(struct needed_files *files)
 {
     static const char *const variables[] = {"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE",
                                             "OPENSSL_CONF"};
+    static const char *const otel_files[] = {"CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"};
     list_add_all(&files->readable, "/usr", "/lib", "/lib64", "/etc", "/proc", "/sys", "/nix/store",
                  "/dev/urandom", "/proc/self/exe", NULL);
     list_add(&files->writable, "/dev/null");
@@ -330,6 +331,9 @@ void files_add_system(struct needed_files *files)
     for (size_t i = 0; i < COUNT(variables); i++)
         if (getenv(variables[i]))
             list_add(&files->readable, getenv(variables[i]));
+    for (size_t i = 0; i < COUNT(otel_files); i++)
+        if (otel_option(otel_files[i]))
+            files_add_file(files, otel_option(otel_files[i]));
     add_environments(files);
     list_take(&files->readable, user_go_settings());
 }

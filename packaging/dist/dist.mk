@@ -12,7 +12,7 @@ OUR_ARCHIVES := $(patsubst %,$(DIST)/prefix/lib/lib%.a,curl ssh2 zip cjson git2 
 	pgcommon_shlib pgport_shlib wslay)
 DEBIAN_ARCHIVES = $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/lib%.a,ev sqlite3 pcre2-8 \
 	microhttpd http_parser ssl crypto nghttp2 z bz2 zstd brotlidec brotlicommon hogweed nettle gmp \
-	cmark yaml tasn1 png16 jpeg gif webpdemux webp exif edit tinfo bsd md)
+	cmark yaml tasn1 png16 jpeg gif webpdemux webp exif edit tinfo bsd md protobuf-nanopb)
 WEB_PACKAGES = $(NODE_MODULES)/prismjs/package.json $(NODE_MODULES)/xterm/lib/addons/fit/fit.js
 
 .PHONY: dist packages-dist

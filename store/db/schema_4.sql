@@ -154,6 +154,13 @@ CREATE INDEX memory_versions_by_author ON memory_versions (author, size);
 
 
 -- Traces.
+-- The id of the last trace that the job has begun.
+ALTER TABLE jobs ADD COLUMN trace TEXT;
+-- Spans that a collector does not have yet; see store/spans.h. `ended` is null while one is open.
+CREATE TABLE spans (
+    job TEXT NOT NULL, id TEXT NOT NULL, sender TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+    resource TEXT NOT NULL, data TEXT NOT NULL, content TEXT, PRIMARY KEY (job, id));
+CREATE INDEX spans_to_send ON spans (sender, ended) WHERE ended IS NOT NULL;
 
 
 -- Servers.

@@ -23,6 +23,7 @@ from tests.bench.scale import PARTS as SCALE
 from tests.bench.server import server
 from tests.bench.sessions import sessions
 from tests.bench.tools import tools
+from tests.bench.traces import traces
 from tests.bench.vms import vms
 from tests.bench.warm_job import PARTS as WARM
 from tests.bench.workspaces import PARTS as WORKSPACES
@@ -130,6 +131,7 @@ def main():
         for part in [
             *parts,
             live,
+            traces,
             sessions,
             overload,
             many_changes,

@@ -60,7 +60,9 @@ static void start_group(struct job *job)
         struct subagent_request request = {.group_size = count, .cancels = cancels};
         struct error err;
         cJSON *arguments;
-        if (!cancels)
+        if (cancels)
+            trace_begin_call(job, &call);
+        else
             tool_calls_announce(job, &call);
         if (plan(job, &call, &arguments, &request, &err) == 0)
             subagents_start(job, &request);

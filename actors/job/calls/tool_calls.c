@@ -19,6 +19,7 @@ void tool_calls_load(struct job *job)
 
 void tool_calls_announce(struct job *job, const struct open_call *call)
 {
+    trace_begin_call(job, call);
     if (job_is_watched(job, EVENT_CALL))
         job_announce(job, EVENT_CALL, cJSON_Duplicate(call->part, true));
 }

@@ -2,6 +2,7 @@
 
 #include "actors/model/credentials.h"
 #include "base/log.h"
+#include "config/otel.h"
 #include "config/secret_cache.h"
 
 /* A secret that cannot be read is reported to the user where it is needed, so here it is only
@@ -51,6 +52,7 @@ void known_secrets_learn(const struct config *config)
 {
     const cJSON *entry;
     secrets_learn(config);
+    otel_learn_secrets();
     secrets_remember(getenv("ANTHROPIC_API_KEY"));
     secrets_remember(getenv("OPENAI_API_KEY"));
     secrets_remember(getenv("REINS_TOKEN"));

@@ -154,6 +154,7 @@ void subagents_start(struct job *job, const struct subagent_request *request)
     subagent->cancels = run->handoff->cancels;
     if (!run->handoff->follow_up && !subagent->cancels && !request->only_frees_vms)
         run->spec = spec_for(job, request);
+    trace_hand_off(job, request->is_try || request->is_grader ? 0 : request->number, run->handoff);
     thread_log_start(job, subagent, request);
     free_subagent(map_put(&job->subagents.by_number, number_key(request->number).text, subagent));
     job->subagents.running++;

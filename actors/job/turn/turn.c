@@ -58,6 +58,7 @@ static void send_request(struct job *job, actor_id model)
     string_set(&job->spending.asked_model, job->state.model);
     live_forget_reply(&job->live);
     defined_agent_note_request(job);
+    trace_begin_request(job, asks_for_summary(turn));
     if (asks_for_summary(turn)) {
         compaction_write_request(&call->request, model_of(job), &job->state, &turn->shrink);
     } else {
@@ -220,6 +221,7 @@ static void count_failed_attempt(struct job *job, const cJSON *usage)
 static void announce_failure(struct job *job, const char *warning)
 {
     live_announce_trouble(job, warning);
+    trace_note_retry(job);
     if (!job->state.spec.trial)
         return;
     job->turn.is_clock_stopped = true;
@@ -239,6 +241,8 @@ void turn_on_model_event(void *self, struct message *note)
 {
     struct job *job = self;
     const struct model_event *event = note->body;
+    if (event->text || event->thinking)
+        trace_note_chunk(job);
     if (event->wasted_usage)
         count_failed_attempt(job, event->wasted_usage);
     else if (event->warning)
@@ -377,6 +381,7 @@ void turn_on_model_reply(void *self, struct message *reply)
     size_t size = request_estimated_size(&call->request);
     job_received(job, reply);
     restart_clock(job);
+    trace_note_reply(job, call->reply);
     spending_charge(job, json_get(call->reply, "usage"), true);
     if (!asks_for_summary(&job->turn)) {
         job->turn.body = call->request;
@@ -394,6 +399,7 @@ void turn_on_model_reply(void *self, struct message *reply)
         record_reply(job, call->reply, size);
         call->reply = NULL;
     }
+    trace_end_request(job, call->status, reply->err);
     job_advance(job);
 }
 

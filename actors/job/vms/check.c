@@ -15,6 +15,7 @@ void check_start(struct job *job)
     struct overlay overlay = overlay_of_view(&call->view, NULL);
     tree_set(&call->view.changes, tree_retain(overlay.after));
     overlay_release(&overlay);
+    trace_begin_check(job);
     job->check.vm = vm_spawn(&job->actor, options);
     live_begin_command(job, job->check.vm, call->id, NULL);
     job_await(job, actor_ask(&job->actor, job->check.vm, &vm_run, call));
