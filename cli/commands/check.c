@@ -307,7 +307,7 @@ static void run_blocking_checks(void *argument, const atomic_bool *cancelled)
         check_named_programs, check_server, check_sign_on,   check_agents,
         check_projects,       check_groups, check_schedules, check_secrets,
         check_encryption_key, check_tools,  check_webhooks,  check_forges,
-        check_forge_hooks};
+        check_forge_hooks,    check_traces};
     struct checker *checker = argument;
     checker->cancelled = cancelled;
     for (size_t i = 0; i < COUNT(checks) && !*cancelled; i++)

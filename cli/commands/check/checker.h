@@ -41,3 +41,4 @@ check_function check_secrets, check_encryption_key; /* check_secrets.c */
 check_function check_server;                        /* check_server.c */
 check_function check_sign_on;                       /* check_sign_on.c */
 check_function check_tools, check_webhooks;         /* check_services.c */
+check_function check_traces;                        /* check_traces.c */
