@@ -133,7 +133,7 @@ static char *add_user(struct store *store, struct connection *writing,
                       const struct sign_in *sign_in)
 {
     char *name = xstrdup(sign_in->name);
-    for (int number = 2; !is_free(writing, name, sign_in->reserved); number++) {
+    for (int number = 2; !is_free(writing, name, &sign_in->reserved); number++) {
         free(name);
         name = xformat("%s-%d", sign_in->name, number);
     }

@@ -27,8 +27,8 @@ void identity_release(struct identity *identity);
 struct sign_in {
     struct identity identity; /* without `user` and `version` */
     struct rights rights;
-    const char *name;            /* for a new user; it gets a number if it is not free */
-    const struct list *reserved; /* names that a new user must not get */
+    char *name;           /* for a new user; it gets a number if it is not free */
+    struct list reserved; /* names that a new user must not get */
     double token_expires;
 };
 

@@ -514,3 +514,16 @@ def test_several_servers_share_a_sign_in_and_its_checks(reins, postgres):
     finally:
         servers.close()
         provider.close()
+
+
+@long
+def test_a_copied_store_keeps_links_and_refresh_tokens(reins, on_sqlite, server, often, postgres):
+    ann = often.sign_in("ann")
+    server.nobody.post("/v1/logins", {})
+    server.stop()
+    reins("store", "copy", postgres.url())
+    reins.config["store"] = postgres.url()
+    often.people["ann"]["groups"] = ["moved"]
+    server.start()
+    wait_for(lambda: ann.get("/v1/me")["groups"] == ["moved"])
+    server.stop()

@@ -64,6 +64,8 @@ static int end(struct attempt *attempt, const struct origin *origin, int result,
     cJSON_Delete(attempt->claims);
     identity_release(&attempt->sign_in.identity);
     list_release(&attempt->sign_in.rights.groups);
+    list_release(&attempt->sign_in.reserved);
+    free(attempt->sign_in.name);
     return result;
 }
 
@@ -200,17 +202,11 @@ static int admit(struct attempt *attempt, struct error *err)
     if (claims_read_rights(&attempt->oidc, attempt->claims, &sign_in->rights, err) < 0 ||
         person_keep_refresh(call->store, &sign_in->identity, attempt->tokens, err) < 0)
         return -1;
-    struct list reserved = {0};
-    char *name = claims_suggest_name(&attempt->oidc, attempt->claims);
-    list_configured_users(call->config, &reserved);
-    sign_in->name = name;
-    sign_in->reserved = &reserved;
+    sign_in->name = claims_suggest_name(&attempt->oidc, attempt->claims);
+    list_configured_users(call->config, &sign_in->reserved);
     sign_in->token_expires = clock_wall() + attempt->oidc.token_days * DAY_S;
     attempt->fault = "disabled_user";
-    int result = identities_sign_in(call->store, sign_in, call->reply, err);
-    list_release(&reserved);
-    free(name);
-    return result;
+    return identities_sign_in(call->store, sign_in, call->reply, err);
 }
 
 int flow_finish(struct service_call *call, const struct origin *origin, struct error *err)
