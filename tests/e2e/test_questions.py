@@ -77,7 +77,8 @@ def test_an_earlier_session_cannot_detach_a_later_one(reins, ann):
     ann.post("/v1/jobs/job/settings", {"attach": "s2"})
     ann.post("/v1/jobs/job/settings", {"detach": "s1"})
     answer(ann, question, "approve", reason="80")
-    ann.wait()
+    # The job that was opened for the settings may park once more before it reads the answer.
+    wait_for(lambda: ann.status() == "done")
     assert results(reins) == ["The user's answer: 80"]
 
 
