@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.support.harness import wait_for
-from tests.support.model import Reply, bash, call, edit, read, write
+from tests.support.model import Reply, Status, bash, call, edit, read, write
 
 
 def task(prompt, **more):
@@ -308,3 +308,22 @@ def test_a_later_agent_must_pass_the_earlier_ones_check(reins):
         write("a", "x"), "Wrote a.", write("a", ""), "Tidied.", write("a", "again"), "Mended."
     )
     assert (reins.result["answer"], reins.final_files()) == ("Mended.", {"a": b"again"})
+
+
+def test_a_subagent_whose_work_cannot_be_merged_is_still_paid_for(reins):
+    text = "1\n2\n3\n4\n5\n"
+    reins.files({"a": text})
+
+    def outage(_):
+        wait_for(lambda: any(r.texts[0] == "one" and r.turn for r in reins.model.requests))
+        return Status(503)
+
+    reins.entry["retry_s"] = 0
+    one, two = [edit("a", "1", "one")], [edit("a", "5", "two"), outage]
+    scripts(reins, main=[[task("one"), task("two")]], one=one, two=two)
+    reins.run(code=5)
+    reins.query(f"DELETE FROM blobs WHERE length(data) = {len(text)}")
+    two.pop()
+    reins.run(code=1)
+    assert "no blob" in reins.events()[-1]["data"]["reason"]
+    assert reins("show", "job", "--json").json["usage"]["input"] == 500

@@ -60,6 +60,8 @@ void results_record_error(struct job *job, const struct open_call *call, const s
     cJSON *result = cJSON_CreateObject();
     if (done && json_get(done->extra, "seen"))
         json_set(result, "seen", cJSON_Duplicate(json_get(done->extra, "seen"), true));
+    if (done && done->subagent)
+        subagent_add_usage(subagents_find(&job->subagents, done->id), result);
     describe_error(&text, err, done);
     json_set_bool(result, "error", true);
     record(job, call, result, &text, 0);
