@@ -32,17 +32,26 @@ static bool is_unreadable(const char *path)
     return access(path, R_OK) < 0 && errno == EACCES;
 }
 
-/* Hidden files do not count, because the installed folder is also its account's home. */
+/* Hidden files do not count, because the installed folder is also its account's home. A disk's own
+ * lost+found does not either. */
+static struct list list_state(const char *path)
+{
+    struct list all = {0}, names = {0};
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && folder_list(folder, &all) == 0)
+        for (size_t i = 0; i < all.count; i++)
+            if (*all.items[i] != '.' && !streq(all.items[i], "lost+found"))
+                list_add(&names, all.items[i]);
+    list_release(&all);
+    close_fd(&folder);
+    return names;
+}
+
 static bool is_in_use(const char *path)
 {
-    struct list names = {0};
-    bool has_state = false;
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0 && folder_list(folder, &names) == 0)
-        for (size_t i = 0; i < names.count; i++)
-            has_state |= *names.items[i] != '.';
+    struct list names = list_state(path);
+    bool has_state = names.count;
     list_release(&names);
-    close_fd(&folder);
     return has_state;
 }
 
@@ -52,6 +61,18 @@ static int stat_in(const char *folder, const char *name, struct stat *status)
     int result = lstat(path, status);
     free(path);
     return result;
+}
+
+/* Whether only root has used the folder, whoever owns it. */
+static bool holds_roots_state(const char *folder)
+{
+    struct list names = list_state(folder);
+    struct stat status;
+    bool is_roots = names.count;
+    for (size_t i = 0; i < names.count; i++)
+        is_roots &= stat_in(folder, names.items[i], &status) == 0 && status.st_uid == 0;
+    list_release(&names);
+    return is_roots;
 }
 
 static bool root_means_installed(const struct arguments *arguments, const char *own)
@@ -72,8 +93,7 @@ static bool root_means_installed(const struct arguments *arguments, const char *
 static bool means_installed(const struct arguments *arguments, const char *own)
 {
     struct stat installed;
-    if (flag_or_variable(arguments, "--state", "REINS_STATE") ||
-        stat(INSTALLED_STATE, &installed) < 0)
+    if (stat(INSTALLED_STATE, &installed) < 0)
         return false;
     if (geteuid() == 0)
         return root_means_installed(arguments, own);
@@ -95,42 +115,57 @@ static void take_installed_variables(void)
     buf_release(&text);
 }
 
+/* Call this as the user who will read the config. */
 static void choose_config(const char *folder, bool follows_note, bool is_installed)
 {
     struct server_note note = {0};
     if (follows_note)
         note = server_note_read(folder);
-    if (note.config && access(note.config, F_OK) == 0)
+    if (note.is_own && note.config && (access(note.config, F_OK) == 0 || errno == EACCES))
         setenv("REINS_CONFIG", note.config, true);
-    else if (is_installed && access(SYSTEM_CONFIG, F_OK) == 0)
+    else if (is_installed && (access(SYSTEM_CONFIG, F_OK) == 0 || errno == EACCES))
         setenv("REINS_CONFIG", SYSTEM_CONFIG, true);
     free(note.config);
 }
 
-/* Returns false if root should stay root: the folder is no server's, or it is root's. */
-static bool find_owner(const struct command *command, const char *folder, bool is_installed,
+static bool has_owner(const char *folder, const char *name, struct stat *owned)
+{
+    return stat_in(folder, name, owned) == 0 && owned->st_uid != 0;
+}
+
+/* Returns false if root should stay root: the folder is no server's, or it is root's. A store can
+ * name programs to run, and a folder's owner can give any name to a file of root's in it. So one
+ * such file is no reason to stay root. */
+static bool find_owner(const struct command *command, const char *folder, bool is_named,
                        struct stat *owned)
 {
     /* A backup writes nothing to the folder, and its file may be where only root can write. */
     if (command == &store_backup_command)
         return false;
-    bool is_found =
-        stat_in(folder, SERVER_NOTE, owned) == 0 || (is_installed && stat(folder, owned) == 0) ||
-        (command_has_role(command, ROLE_PREFERS_SERVER) && stat_in(folder, "store.db", owned) == 0);
-    return is_found && owned->st_uid != 0;
+    if (is_same_file(folder, INSTALLED_STATE) && has_owner(folder, ".", owned))
+        return !is_named || !holds_roots_state(folder);
+    bool is_servers =
+        stat_in(folder, SERVER_NOTE, owned) == 0 || command_has_role(command, ROLE_PREFERS_SERVER);
+    return has_owner(folder, SERVER_NOTE, owned) ||
+           (is_servers && has_owner(folder, "store.db", owned));
 }
 
 /* The server could not open a file that root had made in its folder. */
 static int become_owner(const char *folder, const struct stat *owned, struct error *err)
 {
-    static const char *const roots_places[] = {"XDG_CONFIG_HOME", "XDG_STATE_HOME",
-                                               "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
+    static const char *const roots_own[] = {
+        "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME",
+        "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK",  "USER",           "LOGNAME"};
     const struct passwd *account = getpwuid(owned->st_uid);
     gid_t group = account ? account->pw_gid : owned->st_gid;
     setenv("REINS_STATE", folder, true);
     setenv("HOME", account ? account->pw_dir : folder, true);
-    for (size_t i = 0; i < COUNT(roots_places); i++)
-        unsetenv(roots_places[i]);
+    for (size_t i = 0; i < COUNT(roots_own); i++)
+        unsetenv(roots_own[i]);
+    if (account) {
+        setenv("USER", account->pw_name, true);
+        setenv("LOGNAME", account->pw_name, true);
+    }
     int grouped = account ? initgroups(account->pw_name, group) : setgroups(0, NULL);
     if (grouped == 0 && setresgid(group, group, group) == 0 &&
         setresuid(owned->st_uid, owned->st_uid, owned->st_uid) == 0)
@@ -166,7 +201,9 @@ int server_folder_enter(const struct arguments *arguments, struct error *err)
         free(folder);
         return -1;
     }
-    if (means_installed(arguments, folder)) {
+    bool is_named = flag_or_variable(arguments, "--state", "REINS_STATE");
+    bool names_config = flag_or_variable(arguments, "--config", "REINS_CONFIG");
+    if (!is_named && means_installed(arguments, folder)) {
         if (geteuid() == 0 && is_in_use(folder))
             print_text(stderr, "reins: using the server's " INSTALLED_STATE ", not %s\n", folder);
         string_set(&folder, INSTALLED_STATE);
@@ -175,14 +212,14 @@ int server_folder_enter(const struct arguments *arguments, struct error *err)
     bool is_installed = is_same_file(folder, INSTALLED_STATE);
     const struct command *command = arguments->command;
     struct stat owned;
-    bool changes_user = geteuid() == 0 && find_owner(command, folder, is_installed, &owned);
+    bool changes_user = geteuid() == 0 && find_owner(command, folder, is_named, &owned);
     /* A person's own jobs, `serve` and `check` use the config that they have now. */
     bool administers = command_has_role(command, ROLE_PREFERS_SERVER) && command != &check_command;
-    if (!flag_or_variable(arguments, "--config", "REINS_CONFIG"))
-        choose_config(folder, administers || changes_user, is_installed);
     if (is_installed)
         take_installed_variables();
     int result = changes_user ? become_owner(folder, &owned, err) : 0;
+    if (!names_config)
+        choose_config(folder, administers || changes_user, is_installed);
     free(folder);
     return result;
 }

@@ -1,6 +1,8 @@
 #include "cli/state/server_note.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -25,10 +27,14 @@ struct server_note server_note_read(const char *folder)
     char *path = path_join(folder, SERVER_NOTE);
     struct buf text = {0};
     cJSON *json = NULL;
-    if (file_read_at(AT_FDCWD, path, O_NOFOLLOW, 64 * KIB, &text) == 0)
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, &status) == 0 && file_read_fd(fd, 64 * KIB, &text) == 0)
         json = json_parse(buf_text(&text), text.size);
-    struct server_note note = {xstrdup(json_string(json, "config", NULL)),
-                               json_bool(json, "postgres", false)};
+    struct server_note note = {.config = xstrdup(json_string(json, "config", NULL)),
+                               .is_own = json && status.st_uid == geteuid(),
+                               .is_on_postgres = json_bool(json, "postgres", false)};
+    close_fd(&fd);
     cJSON_Delete(json);
     buf_release(&text);
     free(path);

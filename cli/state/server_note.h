@@ -7,6 +7,7 @@
 
 struct server_note {
     char *config; /* the config's path, or NULL */
+    bool is_own;  /* this user wrote it. Another's must not choose a config, which names programs */
     bool is_on_postgres;
 };
 

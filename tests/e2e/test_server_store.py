@@ -134,6 +134,55 @@ def test_a_stray_store_of_roots_does_not_hide_the_servers(machine):
     assert machine.names(0, "--state", machine.reins.home / ".local/state/reins") == ["stray"]
 
 
+@needs_root
+@pytest.mark.long
+def test_a_server_that_root_runs_in_the_packages_folder_stays_roots(machine):
+    machine.reins("user", "add", "ann", "--state", machine.state)
+    machine(0, "user", "add", "bob", "--state", "/var/lib/reins")
+    assert machine.names(0, "--state", "/var/lib/reins") == ["ann", "bob"]
+    assert machine.owners() == {0}
+
+
+@needs_root
+@pytest.mark.long
+@pytest.mark.parametrize("flags", [[], ["--state", "/var/lib/reins"]])
+def test_a_file_of_roots_in_the_servers_folder_does_not_keep_root(machine, flags):
+    machine.config["secrets"] = {
+        "who": {"command": ["sh", "-c", "id -u >/var/lib/reins/who"], "hosts": ["a.test"]}
+    }
+    machine.configure(f"MODEL_KEY={machine.key}\n")
+    machine(SERVICE, "user", "add", "ann")
+    (machine.state / "server.json").mkdir()
+    machine(0, "check", *flags, code=None)
+    assert (machine.state / "who").read_text() == f"{SERVICE}\n"
+
+
+@needs_root
+@pytest.mark.long
+def test_a_backup_by_root_reads_no_config_that_the_server_chose(machine):
+    machine.configure()
+    machine(SERVICE, "user", "add", "ann")
+    note = machine.state / "server.json"
+    note.write_text(json.dumps({"config": "/etc/reins/environment"}))
+    os.chown(note, SERVICE, SERVICE)
+    machine(0, "store", "backup", machine.reins.home / "one.db")
+    note.unlink()
+    os.mkfifo(note)
+    machine(0, "store", "backup", machine.reins.home / "two.db")
+
+
+@needs_root
+@pytest.mark.long
+def test_a_check_by_root_works_in_a_folder_that_the_server_cannot_enter(machine):
+    machine.config["server"] = {}
+    machine.configure(f"MODEL_KEY={machine.key}\n")
+    private = machine.reins.folder / "private"
+    private.mkdir(0o700)
+    before = ["env", "-C", private, *machine.as_user(0)]
+    done = machine.reins("check", before=before, code=None)
+    assert "ok    vm local" in done.out, done.out + done.err
+
+
 def test_a_command_that_needs_a_store_refuses_a_missing_one(reins):
     typo = reins.folder / "typo"
     needing = ["audit verify", "audit", "user ls", "user token ann", "user rm ann", "group ls"]
