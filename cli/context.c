@@ -47,7 +47,7 @@ char *context_state_folder(const struct arguments *arguments)
                  : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
 }
 
-int context_check_store_url(const char *url, struct error *err)
+static int check_store_url(const char *url, struct error *err)
 {
     if (database_is_url(url))
         return 0;
@@ -74,7 +74,17 @@ static int find_store(const struct context *context, const char *folder, char **
     *url = xstrdup(json_string(root, "store", NULL));
     *key = cJSON_Duplicate(json_get(root, "encryption_key"), true);
     config_release(&temporary.config);
-    return *url ? context_check_store_url(*url, err) : 0;
+    return *url ? check_store_url(*url, err) : 0;
+}
+
+int context_find_store_age(const struct context *context, const char *folder, enum store_age *age,
+                           struct error *err)
+{
+    const char *url = json_string(context->config.root, "store", NULL);
+    if (url ? check_store_url(url, err) < 0
+            : refuse_second_store(context->arguments, folder, err) < 0)
+        return -1;
+    return store_find_age(folder, url, age, err);
 }
 
 static void explain_no_store(struct context *context, const char *folder, struct error *err)

@@ -39,7 +39,9 @@ extern const struct topic context_reload;
  * names one, or NULL. */
 int context_load_config(struct context *context, const char *fallback, struct error *err);
 char *context_state_folder(const struct arguments *arguments);
-int context_check_store_url(const char *url, struct error *err);
+/* Looks at the store of the loaded config, without creating or migrating it. */
+int context_find_store_age(const struct context *context, const char *folder, enum store_age *age,
+                           struct error *err);
 int context_open_store(struct context *context, struct error *err);
 /* Starts the loop. The store may be opened before or after. */
 int context_start(struct context *context, struct error *err);

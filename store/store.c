@@ -173,11 +173,6 @@ int store_find_age(const char *folder, const char *url, enum store_age *age, str
     return result;
 }
 
-int store_check_schema(const char *folder, const char *url, struct error *err)
-{
-    return store_find_age(folder, url, &(enum store_age){0}, err);
-}
-
 void store_close(struct store *store)
 {
     if (!store)

@@ -70,10 +70,8 @@ struct store {
 struct store *store_open(const char *folder, const char *url, struct error *err);
 /* The same, but fails with ERR_NOT_FOUND instead of creating one. */
 struct store *store_open_existing(const char *folder, const char *url, struct error *err);
-/* Fails if the store cannot be reached or is too new. It neither creates nor migrates one. */
-int store_check_schema(const char *folder, const char *url, struct error *err);
 enum store_age { STORE_MISSING, STORE_OLDER, STORE_CURRENT };
-/* Like store_check_schema, and also says what is there. */
+/* Fails if the store cannot be reached or is too new. It neither creates nor migrates one. */
 int store_find_age(const char *folder, const char *url, enum store_age *age, struct error *err);
 void store_close(struct store *store);
 /* Whether the folder holds an SQLite store. */

@@ -52,6 +52,19 @@ static struct addrinfo *resolve_address(const struct server_process *s, struct e
     return listener_resolve(given, allows_remote, err);
 }
 
+/* A missing SQLite store is left to the handover, which then finds no server in that folder. */
+static int check_store(const struct server_process *s, const char *folder, struct error *err)
+{
+    enum store_age age;
+    if (context_find_store_age(&s->context, folder, &age, err) < 0)
+        return -1;
+    if (age == STORE_MISSING && json_get(s->context.config.root, "store"))
+        return error_set(err, ERR_USAGE,
+                         "To move to it, stop the server and run `reins store copy`.",
+                         "the config's \"store\" is an empty database");
+    return 0;
+}
+
 /* Finds what would keep this server from starting, while the old one still runs. */
 static int check_before_replacing(struct server_process *s, const char *folder, struct error *err)
 {
@@ -62,7 +75,7 @@ static int check_before_replacing(struct server_process *s, const char *folder, 
     if (result == 0)
         result = server_check_tls(config, err);
     if (result == 0)
-        result = store_check_schema(folder, json_string(config->root, "store", NULL), err);
+        result = check_store(s, folder, err);
     if (result < 0)
         error_context(err, "the old server keeps running");
     return result;

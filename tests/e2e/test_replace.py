@@ -51,6 +51,30 @@ def test_the_old_server_stays_if_the_new_one_could_not_start(reins, server):
     assert ann.get("/v1/jobs")["jobs"] == []
 
 
+@pytest.mark.long
+def test_the_old_server_stays_if_the_config_has_lost_its_store(reins, server):
+    reins.use_postgres()
+    ann = server.user("ann")
+    ann.get("/v1/jobs")
+    url = reins.config.pop("store")
+    assert "has its store on PostgreSQL" in try_replace(reins, server)
+    reins.config["store"] = "typo"
+    assert "does not begin with postgresql://" in try_replace(reins, server)
+    reins.config["store"] = url
+    assert ann.get("/v1/jobs")["jobs"] == []
+
+
+@pytest.mark.long
+def test_the_old_server_stays_if_the_config_names_an_empty_database(
+    reins, server, on_sqlite, postgres
+):
+    server.start()
+    reins.config["store"] = postgres.url()
+    assert "reins store copy" in try_replace(reins, server)
+    del reins.config["store"]
+    assert server.nobody.get("/openapi.json")
+
+
 def test_only_a_running_server_of_this_state_folder_is_replaced(reins, server):
     server.start()
     typo = reins.folder / "typo"
@@ -74,6 +98,17 @@ def test_root_takes_over_as_the_servers_user(reins, server):
     user, reins.user = reins.user, None
     server.replace()
     assert os.stat(f"/proc/{server.running.process.pid}").st_uid == user
+    reins.user = user
+    assert server.nobody.get("/openapi.json")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_server_hands_over_only_to_its_own_user(reins, server):
+    reins.become_ordinary_user()
+    server.start()
+    (reins.state / "server.json").unlink()  # so root stays root
+    user, reins.user = reins.user, None
+    assert "it runs as another user" in try_replace(reins, server)
     reins.user = user
     assert server.nobody.get("/openapi.json")
 

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "cli/state/open_store.h"
 #include "store/probe.h"
 
 #define TEMPORARY_PREFIX ".reins-check-"
@@ -64,16 +63,6 @@ static int open_temporary(struct checked_store *store, struct context *context, 
     return 0;
 }
 
-static int find_age(const struct context *context, const char *folder, enum store_age *age,
-                    struct error *err)
-{
-    const char *url = json_string(context->config.root, "store", NULL);
-    if (url ? context_check_store_url(url, err) < 0
-            : refuse_second_store(context->arguments, folder, err) < 0)
-        return -1;
-    return store_find_age(folder, url, age, err);
-}
-
 static void report_store(const struct checker *checker, const char *name, enum store_age age)
 {
     if (age == STORE_OLDER)
@@ -101,7 +90,7 @@ int check_store_open(struct checked_store *store, struct context *context, struc
         error_fill(&problem, ERR_USAGE, "Give --state a folder that you can write to.", "%s",
                    problem.cause);
     if (result == 0)
-        result = find_age(context, store->folder, &age, &problem);
+        result = context_find_store_age(context, store->folder, &age, &problem);
     if (result == 0 && age == STORE_CURRENT)
         result = context_open_store(context, &problem);
     if (context->services.store)
