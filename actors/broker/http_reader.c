@@ -76,6 +76,7 @@ static bool is_unambiguous(struct http_reader *reader)
     }
     return codings == reader->is_chunked && reader->parser.http_major == 1 &&
            reader->parser.http_minor <= 1 &&
+           (reader->parser.type == HTTP_REQUEST || reader->parser.status_code >= 100) &&
            !(reader->is_chunked && (reader->has_length || !reader->parser.http_minor)) &&
            !has_control(&reader->line, reader->parser.type == HTTP_RESPONSE);
 }
@@ -114,6 +115,14 @@ static int on_body(llhttp_t *parser, const char *at, size_t size)
     return 0;
 }
 
+/* Only trailers follow the last chunk. */
+static int on_chunk(llhttp_t *parser)
+{
+    struct http_reader *reader = parser->data;
+    reader->chunk_left = parser->content_length ? parser->content_length : UINT64_MAX;
+    return 0;
+}
+
 static int on_end(llhttp_t *parser)
 {
     ((struct http_reader *)parser->data)->stage = READING_DONE;
@@ -127,6 +136,7 @@ void http_reader_start(struct http_reader *reader, llhttp_type_t type)
                                                 .on_header_field = on_name,
                                                 .on_header_value = on_value,
                                                 .on_headers_complete = on_head,
+                                                .on_chunk_header = on_chunk,
                                                 .on_body = on_body,
                                                 .on_message_complete = on_end};
     http_reader_release(reader);
@@ -183,6 +193,28 @@ static int feed_head(struct http_reader *reader, struct buf *in, struct error *e
     return 0;
 }
 
+/* Some servers pad a chunk's size with spaces, which this llhttp refuses. So it does not get what
+ * follows the size on that line. Reduces `size` to what was used. */
+static int parse_lax_chunks(struct http_reader *reader, const char *bytes, size_t *size,
+                            struct error *err)
+{
+    size_t at = 0;
+    while (at < *size && reader->stage == READING_BODY) {
+        size_t step = 1;
+        if (reader->chunk_left) {
+            step = (size_t)MIN(reader->chunk_left, *size - at);
+            reader->chunk_left -= step;
+        } else if (bytes[at] && strchr(" \t;\r\n", bytes[at])) {
+            reader->is_past_size = bytes[at] != '\r' && bytes[at] != '\n';
+        }
+        if (!reader->is_past_size && parse(reader, bytes + at, &step, err) < 0)
+            return -1;
+        at += step;
+    }
+    *size = at;
+    return 0;
+}
+
 int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body,
                      struct error *err)
 {
@@ -192,7 +224,10 @@ int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *bod
     if (reader->stage == READING_HEAD)
         return feed_head(reader, in, err);
     reader->body = body;
-    if (parse(reader, in->data, &size, err) < 0)
+    bool is_lax = reader->is_chunked && reader->parser.type == HTTP_RESPONSE;
+    int result = is_lax ? parse_lax_chunks(reader, in->data, &size, err)
+                        : parse(reader, in->data, &size, err);
+    if (result < 0)
         return -1;
     buf_drop_front(in, size);
     return 0;

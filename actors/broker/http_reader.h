@@ -26,7 +26,8 @@ struct http_reader {
     llhttp_t parser;
     struct buf head, *body;
     const char *parsed, *original; /* the same piece of the head; see feed_head */
-    bool in_name;
+    uint64_t chunk_left;           /* in a response; 0 between chunks */
+    bool in_name, is_past_size;
 };
 
 /* Prepares for a message, also after an earlier one. A zeroed reader may be started or released. */

@@ -86,6 +86,9 @@ TEST(what_servers_could_read_differently_is_refused)
         OK "Content-Length : 1\r\n\r\nx",
         OK "A: b\rC: d\r\n\r\n",
         OK "A: \1\r\n\r\n",
+        OK "Transfer-Encoding: chunked\r\n\r\n1 \nx\r\n0\r\n\r\n",
+        "HTTP/1.1  200 OK\r\n\r\n",
+        CHUNKED "1 \r\nx\r\n0\r\n\r\n",
     };
     for (size_t i = 0; i < COUNT(texts); i++)
         expect(texts[i], NULL);
@@ -113,6 +116,10 @@ TEST(a_response_may_be_as_lax_as_real_servers_are)
            "On|Connection=upgrade|Upgrade=x||next");
     expect(OK "Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n",
            "OK|Transfer-Encoding=chunked|x|(cut)");
+    expect(
+        OK
+        "Transfer-Encoding: chunked\r\n\r\n3  \r\na ;\r\n1; s=a+/=\r\n \r\n0 \r\nA: b\r\n\r\n next",
+        "OK|Transfer-Encoding=chunked|a ; | next");
 }
 
 TEST(a_head_is_bounded)
