@@ -5,6 +5,7 @@
 
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/key_variables.h"
 #include "base/path.h"
 #include "base/schema.h"
 #include "base/text.h"
@@ -271,6 +272,9 @@ int config_load(struct config *config, const char *path, struct error *err)
     }
     if (result < 0)
         err->kind = ERR_USAGE;
+    const cJSON *model;
+    cJSON_ArrayForEach(model, json_get(config->root, "models"))
+        key_variables_add(json_string(json_get(model, "key"), "env", NULL));
     buf_release(&text);
     return result;
 }

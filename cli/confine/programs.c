@@ -104,6 +104,7 @@ static void add_hosts(cJSON *rules, const cJSON *vm)
     char *usual = path_absolute(NULL, SSH_USUAL_CONFIG);
     add_ssh(rules, json_string(vm, "ssh_config", usual));
     add_ssh(rules, SSH_NO_CONFIG);
+    add_ssh(rules, NULL);
     free(usual);
 }
 

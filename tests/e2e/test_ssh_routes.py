@@ -1,6 +1,7 @@
 """Jump hosts, aliases and the rest of the user's ssh config, on several sshds."""
 
 import hashlib
+import os
 import random
 import shutil
 import socket
@@ -138,7 +139,9 @@ def test_a_missing_ssh_is_named(reins, sshd):
     assert "apt-get install openssh-client" in refusal(reins)
 
 
-@pytest.mark.parametrize("address", ["127.0.0.1:port", "127.0.0.1:70000", "user@", "[::1", "-V"])
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1:port", "127.0.0.1:70000", "user@", "[::1", "-V", "a$b@127.0.0.1:1"]
+)
 def test_a_bad_address_is_refused(reins, vm, address):
     vm["hosts"] = [address]
     assert f"{address}: not an ssh address" in refusal(reins)
@@ -197,6 +200,31 @@ def test_a_proxy_command_reaches_the_first_hop(reins, sshd, another_sshd, vm, sh
     use_config(reins, vm, text + trusting(sshd))
     reins.env["SHELL"] = shell
     assert runs_on(reins, sshd) and gate.connections and jump.connections
+
+
+@pytest.mark.long
+def test_the_configs_programs_get_the_environment_without_model_keys(reins, sshd, vm):
+    seen = reins.folder / "seen"
+    text = f'Match exec "echo [$AWS_PROFILE$MODEL_KEY$OPENAI_API_KEY] >>{seen}"\n'
+    use_config(reins, vm, text + alias("build", sshd) + trusting(sshd))
+    reins.env.update(AWS_PROFILE="work", OPENAI_API_KEY="private")
+    assert runs_on(reins, sshd) and set(seen.read_text().split()) == {"[work]"}
+
+
+@pytest.mark.long
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_the_systems_config_applies_after_the_users(reins, sshd, vm):
+    files = {
+        "passwd": f"root:x:0:0::{reins.home}:/bin/sh\n",
+        "ssh/ssh_config": alias("build", sshd) + "  IdentitiesOnly yes\n",
+    }
+    etc = put_files(reins.folder / "etc", files)
+    put_files(reins.home, {".ssh/config": trusting(sshd)})
+    del vm["key"], vm["known_hosts"]
+    vm["hosts"] = ["build"]
+    mount = f'mount -t overlay -o lowerdir={etc}:/etc none /etc && exec "$@"'
+    found = reins("check", before=["unshare", "--mount", "sh", "-c", mount, "sh"], code=None)
+    assert "ok    vm host (build)" in found.out
 
 
 @pytest.mark.long

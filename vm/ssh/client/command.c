@@ -7,6 +7,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "base/key_variables.h"
 #include "base/path.h"
 
 #define HOP_VARIABLE "REINS_SSH_HOP_%zu"
@@ -24,7 +25,9 @@ static const char *const fixed_settings[] = {
 
 void ssh_command_start(const char *config, struct list *argv)
 {
-    list_add_all(argv, "ssh", "-F", config, NULL);
+    list_add(argv, "ssh");
+    if (config)
+        list_add_all(argv, "-F", config, NULL);
     for (size_t i = 0; i < COUNT(fixed_settings); i++)
         list_add_all(argv, "-o", fixed_settings[i], NULL);
 }
@@ -32,7 +35,7 @@ void ssh_command_start(const char *config, struct list *argv)
 static bool is_withheld(const struct list *patterns, const char *variable)
 {
     char *name = xmemdup(variable, strcspn(variable, "="));
-    bool matches = false;
+    bool matches = key_variables_has(name);
     for (size_t i = 0; i < patterns->count; i++)
         matches |= fnmatch(patterns->items[i], name, 0) == 0;
     matches &= !streq(name, "PATH") && !streq(name, "HOME") && !streq(name, "SSH_AUTH_SOCK");

@@ -20,6 +20,15 @@ static bool is_port(const char *text)
     return *text >= '1' && *text <= '9' && !*end && port <= 65535;
 }
 
+/* ssh puts the host and the user into a ProxyCommand as they are, and checks them only from 9.6. */
+static bool has_shell_syntax(const char *address)
+{
+    for (const char *at = address; *at; at++)
+        if ((uint8_t)*at < ' ' || strchr("'\"`;&|<>(){}", *at) || (*at == '$' && at[1] != '@'))
+            return true;
+    return false;
+}
+
 static int parse_address(struct ssh_hop *hop, const char *address, struct error *err)
 {
     char *host = keep(hop, xstrdup(address + (starts_with(address, "ssh://") ? 6 : 0)));
@@ -40,7 +49,8 @@ static int parse_address(struct ssh_hop *hop, const char *address, struct error 
     if (close)
         *close = '\0';
     if (!*hop->alias || *hop->alias == '-' || strpbrk(hop->alias, " \t\n[],") ||
-        (close && close[1]) || streq(user, "") || (colon && !is_port(colon + 1)))
+        has_shell_syntax(address) || (close && close[1]) || streq(user, "") ||
+        (colon && !is_port(colon + 1)))
         return error_set(err, ERR_FAILED,
                          "Write [user@]host[:port], with an IPv6 address in brackets.",
                          "not an ssh address");
@@ -62,7 +72,7 @@ static void explain_failure(const char *config, struct error *err)
         error_fill(err, ERR_FAILED, NULL, "not an ssh address: %s", text);
     else
         error_fill(err, ERR_FAILED, "Fix it, or set the VM's \"ssh_config\" to \"/dev/null\".",
-                   "cannot read %s: %s", config, text);
+                   "cannot read %s: %s", or_default(config, "the ssh config"), text);
     buf_release(&message);
 }
 

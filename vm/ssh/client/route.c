@@ -198,7 +198,7 @@ struct stream *ssh_route_open(const char *address, const struct ssh_options *opt
     char *usual = path_absolute(NULL, SSH_USUAL_CONFIG);
     struct route route = {
         .options = options, .config = options->config, .timeout = timeout, .err = err};
-    if (!route.config)
+    if (!route.config && ssh_unusual_home())
         route.config = access(usual, F_OK) == 0 ? usual : SSH_NO_CONFIG;
     struct stream *stream =
         add_hop(&route, address, options->jump) < 0 ? NULL : connect_hops(&route);

@@ -8,7 +8,7 @@
 struct ssh_options {
     const char *key, *known_hosts;
     const char *jump;   /* comma-separated addresses, or "none" */
-    const char *config; /* the file to read instead of ~/.ssh/config */
+    const char *config; /* the file to read instead of the user's and the system's */
 };
 
 /* The stream carries the shell's stdin, stdout and stderr. A refused key or host key is ERR_FAILED,
