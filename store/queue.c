@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+/* A server that cannot run a job locks this key, with its name appended. */
+#define UNFIT "/unfit"
 /* $1 is the time. */
 #define WAITS "due IS NOT NULL AND holder IS NULL AND due <= $1"
 /* A job that was interrupted is due from its creation, so its wait is not known. */
@@ -211,7 +213,17 @@ int queue_check_epoch(struct store *store, const char *key, int64_t epoch, struc
 static void read_load(void *context, const struct value *row)
 {
     *(struct queue_load *)context =
-        (struct queue_load){row[0].integer, row[1].integer, row[2].integer};
+        (struct queue_load){row[0].integer, row[1].integer, row[2].integer, row[3].integer};
+}
+
+void queue_set_unfit(struct store *store, const char *holder, bool is_unfit)
+{
+    char *key = xformat(UNFIT "%s", holder);
+    if (is_unfit)
+        store_lock(store, key);
+    else if (store_holds(store, key))
+        store_unlock(store, key);
+    free(key);
 }
 
 int queue_read_load(struct store *store, const char *holder, struct queue_load *load,
@@ -220,6 +232,8 @@ int queue_read_load(struct store *store, const char *holder, struct queue_load *
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading,
                  "SELECT (SELECT count(*) FROM locks WHERE key LIKE '" QUEUE_SERVER "%'"
+                 " AND lease_lives(holder)),"
+                 " (SELECT count(*) FROM locks WHERE key LIKE '" UNFIT "/%'"
                  " AND lease_lives(holder)),"
                  " (" COUNT_HELD "), (" COUNT_HELD " WHERE holder = $1)",
                  VALUES(TEXT(holder)), read_load, load);

@@ -70,10 +70,13 @@ int queue_check_epoch(struct store *store, const char *key, int64_t epoch, struc
 
 struct queue_load {
     int64_t servers; /* that are alive */
+    int64_t unfit;   /* those of them that cannot run a job */
     int64_t held;    /* jobs, by all of them */
     int64_t own;     /* jobs, by this one */
 };
 
+/* Tells the other servers whether this one cannot run a job. For a shared store only. */
+void queue_set_unfit(struct store *store, const char *holder, bool is_unfit);
 /* For a shared store only. */
 int queue_read_load(struct store *store, const char *holder, struct queue_load *load,
                     struct error *err);

@@ -118,10 +118,12 @@ static int take_cancelled(struct claim *claim, struct error *err)
 static int fill_slots(struct claim *claim, struct queue_groups *groups, struct error *err)
 {
     int64_t left = (int64_t)MIN(claim->free_slots, MAX_TAKEN);
-    if (left && store_is_shared(store_of(claim)) && !claim->does_upkeep) {
+    if (left && store_is_shared(store_of(claim)) && (!claim->does_upkeep || claim->is_unfit)) {
         struct queue_load load = {0};
         if (queue_read_load(store_of(claim), claim->holder, &load, err) < 0)
             return -1;
+        if (claim->is_unfit && load.unfit < load.servers)
+            return 0;
         left = MIN(left, fair_share_of_cluster(groups, &load));
     }
     while (left > 0) {
@@ -212,6 +214,8 @@ int claim_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     struct claim *claim = body;
+    if (store_is_shared(store_of(claim)))
+        queue_set_unfit(store_of(claim), claim->holder, claim->is_unfit);
     if (claim->does_upkeep && do_upkeep(claim, err) < 0)
         return -1;
     if (take_jobs(claim, err) < 0)

@@ -21,6 +21,9 @@ struct claim {
     struct config_snapshot *config_snapshot;
     char *holder;
     size_t free_slots;
+    /* The server's health check fails, so it leaves jobs to the others. If they all fail too it
+     * takes jobs, so that their owners learn the cause. */
+    bool is_unfit;
     /* Once a second, a claim also frees the jobs of dead servers, and takes more than an even share
      * if the other servers have left jobs waiting. */
     bool does_upkeep;

@@ -44,7 +44,8 @@ void fair_share_note_taken(struct queue_groups *groups, struct queue_group *grou
 
 int64_t fair_share_of_cluster(const struct queue_groups *groups, const struct queue_load *load)
 {
-    if (load->servers < 2)
+    int64_t servers = load->servers - load->unfit;
+    if (servers < 2)
         return INT64_MAX;
     int64_t total = load->held, wanted = 0;
     for (size_t i = 0; i < groups->count; i++) {
@@ -55,5 +56,5 @@ int64_t fair_share_of_cluster(const struct queue_groups *groups, const struct qu
         total += MAX(MIN(wanted, group->user.slots - group->user.running), 0);
         wanted = 0;
     }
-    return MAX((total + load->servers - 1) / load->servers - load->own, 0);
+    return MAX((total + servers - 1) / servers - load->own, 0);
 }

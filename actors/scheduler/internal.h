@@ -20,7 +20,7 @@ struct running_job {
 /* A server's dealings with the store's queue. */
 struct store_queue {
     char *holder; /* NULL in a command */
-    bool is_claiming, needs_claim, needs_upkeep;
+    bool is_claiming, needs_claim, needs_upkeep, is_unfit;
     double claimed_at; /* when a claim last succeeded, on the steady clock */
     size_t transfers;  /* jobs that workers are taking for a terminal, or giving back */
     struct job_release **failed_releases;

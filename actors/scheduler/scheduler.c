@@ -26,6 +26,7 @@ METRIC(stops, .name = "reins_job_stops_total",
 const struct topic scheduler_shut_down = {"shut down", NULL};
 const struct topic scheduler_wake = {"wake", NULL};
 const struct topic scheduler_check = {"check the scheduler", NULL};
+const struct topic scheduler_unfit = {"unfit", NULL}, scheduler_fit = {"fit", NULL};
 const struct topic scheduler_attach = {"attach a terminal", terminal_request_release};
 
 struct running_job *scheduler_start_job(struct scheduler *s, struct job_request *request,
@@ -210,6 +211,13 @@ static void on_check(void *self, struct message *request)
     actor_reply(request, err.kind == ERR_NONE ? NULL : &err);
 }
 
+static void on_fitness(void *self, struct message *note)
+{
+    struct scheduler *s = self;
+    s->store_queue.is_unfit = note->topic == &scheduler_unfit;
+    store_queue_on_wake(s, note);
+}
+
 /* Running jobs keep the config that they started with. */
 static void use_config(struct scheduler *s, struct config_snapshot *config_snapshot)
 {
@@ -251,6 +259,8 @@ static struct scheduler *spawn(struct actor *parent)
         {MESSAGE_NOTE, &job_stop, on_stop},
         {MESSAGE_REQUEST, &scheduler_shut_down, on_shut_down},
         {MESSAGE_REQUEST, &scheduler_check, on_check},
+        {MESSAGE_NOTE, &scheduler_unfit, on_fitness},
+        {MESSAGE_NOTE, &scheduler_fit, on_fitness},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {MESSAGE_NOTE, &scheduler_wake, store_queue_on_wake},
         {MESSAGE_TIMER, &store_queue_poll_timer, store_queue_on_poll},

@@ -19,6 +19,8 @@ extern const struct topic scheduler_wake;
 /* A request with no body, for a server. It fails if the scheduler is stopping, or if its visits to
  * the queue have failed or hung for a while. */
 extern const struct topic scheduler_check;
+/* Notes with no body: the server's health check has begun to fail, or passes again. */
+extern const struct topic scheduler_unfit, scheduler_fit;
 /* A note with a struct terminal_request: someone wants a terminal in one of the store's jobs. */
 extern const struct topic scheduler_attach;
 

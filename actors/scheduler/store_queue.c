@@ -52,7 +52,8 @@ void store_queue_claim_if_due(struct scheduler *s)
     struct claim *claim = NEW(struct claim);
     *claim = (struct claim){.config_snapshot = config_snapshot_retain(s->config_snapshot),
                             .holder = xstrdup(queue->holder),
-                            .free_slots = run_queue_free_slots(&s->queue)};
+                            .free_slots = run_queue_free_slots(&s->queue),
+                            .is_unfit = queue->is_unfit};
     if (queue->needs_upkeep)
         prepare_upkeep(s, claim);
     budgets_list(s, claim);

@@ -12,6 +12,8 @@
 /* How long a result lasts, except that a sandbox that has started counts for longer. */
 #define INTERVAL_S 1
 #define SANDBOX_INTERVAL_S 30
+/* A failing server takes no jobs, so it checks again this often even if nobody asks. */
+#define RETRY_S 5
 /* A request waits this long for a check, and then gets the check's previous result. */
 #define MAX_WAIT_S 0.5
 
@@ -35,6 +37,7 @@ struct health {
     struct config_snapshot *config_snapshot;
     actor_id scheduler;
     struct check checks[CHECK_COUNT];
+    bool is_unfit; /* as the scheduler was told */
     struct message **waiting;
     size_t waiting_count;
 };
@@ -47,6 +50,7 @@ static void release_probe(void *body)
 const struct topic health_refresh = {"refresh the health", NULL};
 static const struct topic probe_topic = {"health check", release_probe};
 static const struct topic wait_timer = {"stop waiting for health checks", NULL};
+static const struct topic retry_timer = {"check the health again", NULL};
 
 static int try_spawner(void *body, const atomic_bool *cancelled, struct error *err)
 {
@@ -128,6 +132,17 @@ static void fail_overdue_checks(struct health *health)
     }
 }
 
+static void set_unfit(struct health *health, bool is_unfit)
+{
+    if (is_unfit == health->is_unfit)
+        return;
+    health->is_unfit = is_unfit;
+    actor_tell(&health->actor, health->scheduler, is_unfit ? &scheduler_unfit : &scheduler_fit,
+               NULL);
+    if (is_unfit)
+        actor_timer(&health->actor, &retry_timer, RETRY_S);
+}
+
 /* A check that has never had a result is always awaited, unless another has failed. */
 static void answer_if_known(struct health *health)
 {
@@ -139,6 +154,7 @@ static void answer_if_known(struct health *health)
         lacks_result |= !at->has_result;
         is_awaited |= at->request && clock_steady() < at->started_at + MAX_WAIT_S;
     }
+    set_unfit(health, is_failing);
     if (health->waiting_count && (is_awaited || (lacks_result && !is_failing))) {
         actor_timer(&health->actor, &wait_timer, MAX_WAIT_S / 10);
         return;
@@ -181,6 +197,15 @@ static void on_wait_timer(void *self, struct message *tick)
     answer_if_known(self);
 }
 
+static void on_retry_timer(void *self, struct message *tick)
+{
+    struct health *health = self;
+    if (!health->is_unfit)
+        return;
+    actor_timer(&health->actor, &retry_timer, RETRY_S);
+    on_refresh(health, tick);
+}
+
 static void on_config_snapshot(void *self, struct message *note)
 {
     struct health *health = self;
@@ -206,6 +231,7 @@ actor_id health_spawn(struct actor *parent, struct config_snapshot *config_snaps
         {MESSAGE_REPLY, &probe_topic, on_checked},
         {MESSAGE_REPLY, &scheduler_check, on_checked},
         {MESSAGE_TIMER, &wait_timer, on_wait_timer},
+        {MESSAGE_TIMER, &retry_timer, on_retry_timer},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
     static const struct actor_kind kind = {"health", sizeof(struct health), routes, release};

@@ -1,6 +1,6 @@
 /* The actor that knows whether this server can run a job.
  *
- * Its checks run only when someone asks, and at most once in their interval however many ask. They
+ * Its checks run only when someone asks or one is failing, and at most once in their interval. They
  * cover what is this server's own. A provider, a remote host or a job is never the cause of a
  * failure, since another server would do no better. */
 #pragma once

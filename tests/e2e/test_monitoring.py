@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cluster import Servers
 from tests.support.github import sign
 from tests.support.harness import KEY, ROOT, once, wait_for
-from tests.support.model import SILENCE, Reply, Status, Stream, bash, closed_port
+from tests.support.model import SILENCE, Reply, Status, Stream, bash, by_turn, closed_port
 from tests.support.mounts import mounted
 
 UNHEALTHY = "this server cannot run jobs. Its log has the cause."
@@ -176,6 +177,28 @@ def test_a_refused_sandbox_shows_before_any_job_and_clears_by_itself(reins, serv
     (failure,) = failures(server)
     assert "No permissions to create new namespace" in failure
     assert not list(reins.state.glob("probe/boxes/*")) and not list(reins.state.glob(".probe*"))
+
+
+@pytest.mark.long
+def test_a_failing_server_leaves_jobs_to_a_healthy_one(reins, postgres, bwrap):
+    with closing(Servers(reins, postgres, count=2)) as servers:
+        broken, healthy = servers.members
+        healthy.reins.env["PATH"] = os.environ["PATH"]
+        reins.model.script = by_turn(bash("true"))
+        ann = servers.user("ann")
+        broken.nobody.get("/healthz", 503)
+        ann.submit("alone")
+        ann.wait("alone", status="failed")
+        healthy.start()
+        for id in "abcd":
+            ann.submit(id)
+        for id in "abcd":
+            ann.wait(id)
+        bwrap.unlink()
+        wait_for(lambda: "passes again" in broken.written(broken.running.stderr))
+        healthy.freeze()
+        ann.submit("repaired")
+        ann.wait("repaired")
 
 
 def test_a_dead_provider_or_host_is_no_reason_to_fail(reins, server, admin, bwrap):

@@ -203,8 +203,9 @@ TEST(a_server_takes_only_its_share)
     struct queue_group group = group_of("a", "", 10, NO_LIMIT);
     struct queue_groups groups = {&group, 1};
     assert_true(fair_share_of_cluster(&groups, &(struct queue_load){.servers = 1}) >= 10);
-    assert_int_equal(fair_share_of_cluster(&groups, &(struct queue_load){3, 2, 1}), 3);
-    assert_int_equal(fair_share_of_cluster(&groups, &(struct queue_load){3, 20, 20}), 0);
+    assert_int_equal(fair_share_of_cluster(&groups, &(struct queue_load){3, 0, 2, 1}), 3);
+    assert_int_equal(fair_share_of_cluster(&groups, &(struct queue_load){5, 2, 2, 1}), 3);
+    assert_int_equal(fair_share_of_cluster(&groups, &(struct queue_load){3, 0, 20, 20}), 0);
 }
 
 TEST(a_job_is_due_again_only_if_time_can_help_it)
