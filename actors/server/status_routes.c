@@ -84,6 +84,14 @@ static int add_queue_metrics(struct buf *out, struct store *store, struct error 
     return 0;
 }
 
+static bool sees_all_metrics(const struct service_call *call)
+{
+    const cJSON *users = json_get(json_get(call->config->root, "server"), "users");
+    const cJSON *each = json_get(json_get(call->config->root, "server"), "each_user");
+    return call->caller.admin || json_bool(json_get(users, call->caller.user), "all_metrics",
+                                           json_bool(each, "all_metrics", false));
+}
+
 int api_serve_metrics(struct api_call *call, struct error *err)
 {
     struct service_call *service = &call->service;
@@ -91,7 +99,7 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     cJSON *counts = cJSON_CreateObject();
     double usd = 0;
     int result = access_count_jobs(service->store, counts, err);
-    if (result == 0 && service->caller.admin)
+    if (result == 0 && sees_all_metrics(service))
         result = spending_of_groups(service->store, NULL, &usd, err);
     else if (result == 0)
         result = spending_of_user(service->store, service->caller.user, &usd, err);
@@ -99,7 +107,8 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     for (enum job_status status = 0; status < JOB_UNKNOWN; status++)
         metrics_print_sample(out, "reins_jobs", "status", job_status_name(status),
                              json_number(counts, job_status_name(status), 0));
-    add_gauge(out, "reins_month_usd", "Spent this month: by all users, for an admin's token.", usd);
+    add_gauge(out, "reins_month_usd",
+              "Spent this month: by all users, if the token sees all metrics.", usd);
     if (result == 0)
         result = add_queue_metrics(out, service->store, err);
     add_gauge(out, "reins_disk_free_bytes", "Free space on the state folder's disk.",
@@ -107,7 +116,7 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     add_process_metrics(out);
     api_declare_hook_metrics(service->config);
     webhook_outbox_declare_metrics(service->config);
-    metrics_print(out, service->caller.admin);
+    metrics_print(out, sees_all_metrics(service));
     cJSON_Delete(counts);
     return result;
 }

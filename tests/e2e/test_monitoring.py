@@ -66,6 +66,10 @@ def test_a_job_is_counted_in_series_that_began_at_zero(reins, server, admin, web
     assert not above_zero(admin, "reins_vm_start_failures_total")
     assert (after["reins_slots"], after["reins_slots_used"]) == (64, 0)
 
+    scraper = server.user("prometheus")
+    server.settings["users"] = {"prometheus": {"all_metrics": True}}
+    server.reload()
+    assert scrape(scraper).keys() == after.keys() and scraper.get("/v1/users", 403)
     public = scrape(server.user("ann"))
     assert public['reins_model_errors_total{kind="overloaded"}'] == 1
     assert not re.search(r"model=|hook=|tokens_total|usd_total", " ".join(public))
