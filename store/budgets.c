@@ -60,9 +60,10 @@ int monthly_budgets_read(struct monthly_budgets *budgets, struct store *store, s
     bool has_shared = false;
     for (size_t i = 0; i < budgets->count; i++) {
         struct monthly_budget *budget = &budgets->items[i];
+        budget->since = spending_month();
         if (budget->scope != BUDGET_OF_USER)
             has_shared = true;
-        else if (spending_of_user(store, budget->name, &budget->spent, err) < 0)
+        else if (spending_of_user(store, budget->name, &budget->spent, &budget->since, err) < 0)
             return -1;
     }
     return has_shared ? read_shared(budgets, store, err) : 0;

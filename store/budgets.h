@@ -10,6 +10,7 @@ struct monthly_budget {
     enum budget_scope scope;
     char *name;          /* of the user or the group; empty for the server */
     double limit, spent; /* the limit is INFINITY if the config has none */
+    double since;        /* when the month began, or when a user with this name was removed in it */
 };
 
 /* A zeroed struct is empty. */
@@ -28,7 +29,7 @@ void monthly_budgets_add_if_limited(struct monthly_budgets *budgets, const struc
  */
 void monthly_budgets_add_of_user(struct monthly_budgets *budgets, const struct config *config,
                                  const struct caller *user);
-/* Sets what each one has spent this month. */
+/* Sets what each one has spent, and since when. */
 int monthly_budgets_read(struct monthly_budgets *budgets, struct store *store, struct error *err);
 void monthly_budgets_release(struct monthly_budgets *budgets);
 

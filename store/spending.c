@@ -185,17 +185,29 @@ double spending_month(void)
     return (double)(this_month() * SPENDING_DAY_S);
 }
 
-static void read_usd(void *usd, const struct value *row)
+struct user_sum {
+    double usd, removed;
+};
+
+static void read_user_sum(void *sum, const struct value *row)
 {
-    *(double *)usd = row[0].real;
+    *(struct user_sum *)sum = (struct user_sum){row[0].real, row[1].real};
 }
 
-int spending_of_user(struct store *store, const char *user, double *usd, struct error *err)
+int spending_of_user(struct store *store, const char *user, double *usd, double *since,
+                     struct error *err)
 {
+    struct user_sum sum = {0};
+    int64_t month = this_month();
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading,
-                 "SELECT coalesce(sum(usd), 0) FROM daily_spending WHERE owner = $1 AND day >= $2",
-                 VALUES(TEXT(user), INTEGER(this_month())), read_usd, usd);
+                 "SELECT coalesce(sum(usd), 0),"
+                 " (SELECT coalesce(max(removed), 0) FROM removed_users WHERE called = $1)"
+                 " FROM daily_spending WHERE owner = $1 AND day >= $2",
+                 VALUES(TEXT(user), INTEGER(month)), read_user_sum, &sum);
+    *usd = sum.usd;
+    if (since)
+        *since = MAX((double)(month * SPENDING_DAY_S), sum.removed);
     return database_end(reading);
 }
 

@@ -43,10 +43,12 @@ void charge_write(struct store *store, struct connection *writing, const char *k
 
 /* Returns the time at which this month began, in UTC. */
 double spending_month(void);
-/* These two cover this month. */
-int spending_of_user(struct store *store, const char *user, double *usd, struct error *err);
-/* `groups` maps names to 0, or is NULL. Sets each to that group's dollars, and *all to those of all
- * users. */
+/* Sets *usd to what the user has spent since *since, which it sets to the start of the month, or to
+ * when a user with this name was last removed if that is later. `since` may be NULL. */
+int spending_of_user(struct store *store, const char *user, double *usd, double *since,
+                     struct error *err);
+/* `groups` maps names to 0, or is NULL. Sets each to that group's dollars this month, and *all to
+ * those of all users. */
 int spending_of_groups(struct store *store, cJSON *groups, double *all, struct error *err);
 
 /* spending_report.c */

@@ -42,7 +42,7 @@ void budgets_update(struct scheduler *s, const struct claim *claim)
         const struct monthly_budget *budget = &claim->monthly.items[i];
         char *title = monthly_budget_title(budget);
         update(s, &s->monthly_budgets[budget->scope], budget->name, title,
-               (struct budget_terms){budget->limit, budget->spent, claim->month});
+               (struct budget_terms){budget->limit, budget->spent, budget->since});
         free(title);
     }
     for (size_t i = 0; i < claim->spending_count; i++) {

@@ -8,7 +8,6 @@
 #include "store/batches.h"
 #include "store/job_access.h"
 #include "store/permissions.h"
-#include "store/spending.h"
 
 #define DEFAULT_USER_SLOTS 32
 /* The first jobs should not have to wait until thousands more have been taken. */
@@ -178,7 +177,6 @@ static int read_batch_spending(struct claim *claim, const char *key, struct erro
 
 static int read_spending(struct claim *claim, struct error *err)
 {
-    claim->month = spending_month();
     if (monthly_budgets_read(&claim->monthly, store_of(claim), err) < 0)
         return -1;
     for (size_t i = 0; i < claim->batches.count; i++)

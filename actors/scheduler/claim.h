@@ -42,7 +42,6 @@ struct claim {
     /* The results. `jobs` are held even if the work has failed. */
     struct claimed_job *jobs;
     size_t job_count;
-    double month; /* when the month of `monthly` began */
     struct batch_spending *spending;
     size_t spending_count;
     struct list lost; /* running here, but no longer held */

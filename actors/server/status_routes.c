@@ -102,7 +102,7 @@ int api_serve_metrics(struct api_call *call, struct error *err)
     if (result == 0 && sees_all_metrics(service))
         result = spending_of_groups(service->store, NULL, &usd, err);
     else if (result == 0)
-        result = spending_of_user(service->store, service->caller.user, &usd, err);
+        result = spending_of_user(service->store, service->caller.user, &usd, NULL, err);
     metrics_print_heading(out, "reins_jobs", METRIC_GAUGE, "Jobs in the store, by status.");
     for (enum job_status status = 0; status < JOB_UNKNOWN; status++)
         metrics_print_sample(out, "reins_jobs", "status", job_status_name(status),

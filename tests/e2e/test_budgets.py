@@ -99,3 +99,11 @@ def test_several_servers_share_a_groups_budget(reins, postgres):
         assert report["rows"][0]["jobs"] == 2
     finally:
         servers.close()
+
+
+@pytest.mark.long
+def test_a_new_user_does_not_inherit_the_spending_of_a_removed_namesake(reins, server):
+    server.settings["each_user"] = {"usd": 1}
+    server.user("bob").run("Done.")
+    reins("user", "rm", "bob")
+    server.user("bob").run("Done.")
