@@ -107,3 +107,15 @@ def test_a_new_user_does_not_inherit_the_spending_of_a_removed_namesake(reins, s
     server.user("bob").run("Done.")
     reins("user", "rm", "bob")
     server.user("bob").run("Done.")
+
+
+@pytest.mark.long
+def test_an_older_job_cannot_go_on_with_a_model_that_has_no_price(reins, server):
+    del reins.entry["price"]
+    server.settings["groups"] = {"dev": {"usd": 5}}
+    ann = server.user("ann")
+    ann.run("Done.")
+    reins("user", "set", "ann", "--group", "dev")
+    ann.post("/v1/jobs/job/messages", {"text": "More."})
+    assert 'the model "main" has no price' in ann.wait(status="failed")["reason"]
+    assert len(reins.model.requests) == 1

@@ -44,6 +44,9 @@ int model_choice_check(const struct job *job, struct error *err)
     struct allowed_scope scope = scope_of(job);
     if (allowed_check(&scope, ALLOWED_AGENTS, job_spec_agent(&job->state.spec), err) < 0)
         return -1;
+    if (job->request->budgets.count &&
+        spec_check_prices(job->services->config, job->state.model, err) < 0)
+        return -1;
     return allowed_check(&scope, ALLOWED_MODELS, job->state.model, err);
 }
 
