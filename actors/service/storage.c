@@ -9,9 +9,9 @@
 #include "base/clock.h"
 
 #define DEFAULT_STORAGE_MB 102400
-/* A measurement that is slow and leaves ample room is reused, for 100 times as long as it took. */
+/* Measuring reads a row for each job and upload. A result that leaves ample room is therefore
+ * reused, for 100 times as long as it took. */
 #define AMPLE_ROOM ((int64_t)GIB)
-#define SLOW_S 0.1
 #define REUSE_FACTOR 100
 #define MAX_REUSE_S 600
 
@@ -87,7 +87,7 @@ static void remember(const struct caller *user, int64_t bytes, double seconds)
 {
     struct measurement *known = lock_measurement(user);
     known->bytes = bytes;
-    known->until = seconds < SLOW_S ? 0 : clock_steady() + MIN(seconds * REUSE_FACTOR, MAX_REUSE_S);
+    known->until = clock_steady() + MIN(seconds * REUSE_FACTOR, MAX_REUSE_S);
     pthread_mutex_unlock(&lock);
 }
 
