@@ -57,7 +57,10 @@ static int check_rights(struct open_work *work, const struct job_spec *spec, str
     /* A follow-up or a cancel has no spec, and a killed process may have left no log either. */
     if (!spec || !spec->owner)
         return 0;
-    int result = users_get(work->store, spec->owner, &work->owner, err);
+    /* The scheduler refuses a disabled owner's job. Their groups still pay for what it has spent.
+     */
+    int result = work->config ? users_get(work->store, spec->owner, &work->owner, err)
+                              : users_get_any(work->store, spec->owner, &work->owner, err);
     if (result == 0 && work->config)
         result = permissions_check(work->store, work->config, &work->owner, job_spec_agent(spec),
                                    NULL, err);

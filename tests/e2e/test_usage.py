@@ -9,7 +9,7 @@ import pytest
 
 from tests.e2e.test_rubrics import is_grader, verdict
 from tests.support.harness import wait_for
-from tests.support.model import Reply, Status, by_turn, call, write
+from tests.support.model import SILENCE, Reply, Status, Stream, by_turn, call, write
 
 DIMENSIONS = ["user", "group", "project", "model", "agent"]
 
@@ -132,6 +132,17 @@ def test_people_and_groups_keep_their_history(reins, server):
     new_bob.run("Done.")
     assert sums(new_bob.get("/v1/usage?by=user")) == {"bob": (1, 1)}
     assert sums(usage(reins, "user")) == {"bob:1": (10, 1), "ann": (2, 2), "bob": (1, 1)}
+
+
+@pytest.mark.long
+def test_the_cut_off_request_of_a_disabled_user_counts_for_their_group(reins, server):
+    reins.model.script = [Stream([SILENCE])]
+    server.user("ann", "dev").submit()
+    wait_for(lambda: reins.model.requests)
+    server.kill()
+    reins("user", "disable", "ann")
+    server.start()
+    assert list(wait_for(lambda: sums(usage(reins, "group")))) == ["dev"]
 
 
 def test_a_job_counts_once_in_any_range_of_days(reins, server):
