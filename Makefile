@@ -25,7 +25,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-PACKAGE_GROUPS := $(addprefix packages-,test lint fuzz containers qemu dist)
+PACKAGE_GROUPS := $(addprefix packages-,test lint fuzz containers qemu dist image)
 .PHONY: all host-objects clean demo lint analyze format packages-build $(PACKAGE_GROUPS)
 .SECONDARY:
 .DELETE_ON_ERROR:

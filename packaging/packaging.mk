@@ -1,7 +1,7 @@
 # Targets that install and package reins, and their tests.
 include packaging/dist/dist.mk
 
-.PHONY: docs install uninstall deb test-dist test-install test-systemd
+.PHONY: docs install uninstall deb image test-dist test-install test-image test-systemd
 
 docs: $(BUILD)/reins
 	$(PYTHON) -B packaging/manual/reference.py $< docs/reference
@@ -16,6 +16,15 @@ uninstall:
 deb: dist
 	packaging/deb/build $(DIST)
 
+# Both are built anew each time, to take Debian's updates.
+image: $(DIST)/image-reins.tar $(DIST)/image-postgres.tar
+
+$(DIST)/image-reins.tar: deb packages-image
+	packaging/image/build reins $(DIST) $(IMAGE_PACKAGES)
+
+$(DIST)/image-postgres.tar: deb packages-image
+	packaging/image/build postgres $(DIST)
+
 WITH_DIST = REINS_BINARY=$(abspath $(DIST)/reins) PYTHONDONTWRITEBYTECODE=1
 
 test-dist: dist
@@ -28,6 +37,19 @@ test-install: deb
 	$(WITH_DIST) $(PYTHON) -m pytest -n 2 tests/install tests/e2e/test_libraries.py \
 		tests/e2e/test_ssh.py tests/e2e/test_server.py --ignore tests/install/test_systemd.py \
 		$(PYTEST_FLAGS)
+
+# Docker is only unpacked, since installing it would start an engine for the whole machine.
+DOCKER := $(BUILD)/docker
+$(DOCKER)/installed:
+	mkdir -p $(@D)
+	cd $(@D) && apt-get -qq download docker.io containerd
+	for package in $(@D)/*.deb; do dpkg-deb -x $$package $(@D) && rm $$package || exit; done
+	micromamba create -q -y -p $(abspath $(@D))/compose -c conda-forge docker-compose=5.5.1
+	@touch $@
+
+test-image: image $(DOCKER)/installed
+	@for group in test containers compose; do .ci/install-packages $$group || exit; done
+	$(WITH_DIST) REINS_DOCKER=$(abspath $(DOCKER)) $(PYTHON) -m pytest tests/image $(PYTEST_FLAGS)
 
 test-systemd: deb
 	@for group in test install qemu; do .ci/install-packages $$group || exit; done

@@ -149,7 +149,8 @@ static const char describe_script[] =
     "command -v git >/dev/null || printf '; it has no git'; "
     "[[ ! -d " BOX_CHANGES " ]] || { [[ -d " BOX_CHANGES "/" BOX_OWN_CHANGES " ]] && "
     "printf '; the workspace is a copy-on-write view' || "
-    "printf '; the workspace is a copy, since overlays are off or cannot be mounted'; }; "
+    "printf '; the workspace is a copy, since overlays are off or cannot be mounted (in a '"
+    "'container, see docs/image.md)'; }; "
     "for f in " BOX_JOB "/" BOX_LIMITS_FILE " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
     "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done";
 

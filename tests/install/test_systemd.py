@@ -1,42 +1,37 @@
-"""The package's unit under real systemd, on Debian's kernel in an emulated machine."""
+"""The package under real systemd, on Debian's kernel in an emulated machine."""
 
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
-UNIT = """[Unit]
-After=multi-user.target
-SuccessAction=poweroff-immediate
-FailureAction=poweroff-immediate
-[Service]
-Type=oneshot
-ExecStart=/srv/under-systemd
-StandardOutput=tty
-TTYPath=/dev/console
-"""
+import pytest
+
+from tests.support.deploy_page import PACKAGE_SECTIONS, Deployment, make_certificate
+from tests.support.machine import PACKAGES, Machine
 
 
-def test_a_command_outlives_a_restart_and_an_upgrade(debian, package, tmp_path):
-    debian.put(package, "/srv/reins.deb")
-    debian.put(Path(__file__).with_name("under-systemd"), "/srv/under-systemd")
-    debian.install("/srv/reins.deb", "bubblewrap", "openssh-server", "systemd-sysv", "dbus")
-    debian.install("linux-image-cloud-amd64", "zstd")
-    debian.write("/etc/systemd/system/trial.service", UNIT)
-    (debian / "/usr/sbin/policy-rc.d").unlink()
-    disk = tmp_path / "disk"
-    subprocess.run(
-        ["/sbin/mke2fs", "-q", "-t", "ext4", "-d", debian.folder, disk, "2G"], check=True
-    )
-    (kernel,), (initrd,) = (
-        debian.folder.glob(f"boot/{name}-*") for name in ["vmlinuz", "initrd.img"]
-    )
-    line = "root=/dev/vda rw quiet console=ttyS0 panic=-1 systemd.wants=trial.service"
-    line += " systemd.mask=serial-getty@ttyS0.service"
-    command = "qemu-system-x86_64 -m 1024 -nic none -nographic -no-reboot".split()
-    command += ["-kernel", kernel, "-initrd", initrd, "-append", line]
-    command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
-    try:
-        console = subprocess.check_output(command, input=b"", timeout=900).decode(errors="replace")
-    finally:
-        disk.unlink()
-    print(console)
-    assert "ALL PASSED\r" in console
+@pytest.fixture
+def machine(debian, package, tmp_path):
+    """It has no network, so it gets beforehand what apt would download."""
+    command = ["dpkg-deb", "-W", "--showformat=${Depends}, ${Recommends}", package]
+    needed = [one.split()[0] for one in subprocess.check_output(command, text=True).split(",")]
+    debian.install(*PACKAGES, *needed, "curl", "nginx")
+    with Machine(debian, tmp_path) as booted:
+        booted.copy_in("reins", package)
+        yield booted
+
+
+def test_the_commands_of_the_manual(machine, tmp_path):
+    make_certificate(tmp_path, machine.address)
+    machine.copy_in("reins", tmp_path / "chain.pem", tmp_path / "key.pem")
+    machine.trust(tmp_path / "chain.pem")
+    with closing(Deployment(machine, tmp_path)) as deployment:
+        deployment.prepare()
+        deployment.follow(PACKAGE_SECTIONS)
+        deployment.use_streams_and_uploads()
+
+
+def test_a_command_outlives_a_restart_and_an_upgrade(machine):
+    machine.copy_in("reins", Path(__file__).with_name("under-systemd"))
+    machine.run("sudo cp reins/reins_*.deb /srv/reins.deb; sudo dpkg -i /srv/reins.deb")
+    assert "ALL PASSED\n" in machine.run("sudo bash reins/under-systemd")

@@ -76,6 +76,7 @@ class Podman:
             "export CONTAINERS_CONF=$PWD/containers.conf\n"
             "export CONTAINERS_REGISTRIES_CONF=$PWD/registries.conf\n"
             'podman="/usr/bin/podman --root $PWD/store --runroot $PWD/run --tmpdir $PWD/tmp"\n'
+            '[ -e keep-folder ] && cd "$OLDPWD" && exec $podman "$@"\n'
             '[ -e "no-return-$1" ] && [ -e "no-return-$1-$(/bin/grep -cx "$1" log)" ] ||\n'
             '    exec $podman "$@"\n'
             '$podman "$@"; : > holding; while [ -e "no-return-$1" ]; do /bin/sleep 0.02; done\n'
@@ -89,6 +90,10 @@ class Podman:
         done = subprocess.run(command, input=input, capture_output=True, **self.user)
         assert not check or done.returncode == 0, done.stderr.decode()
         return done.stdout.decode()
+
+    def keep_working_folder(self):
+        """For callers that name files by relative paths."""
+        (self.folder / "keep-folder").touch()
 
     def refuse(self, verb):
         (self.folder / f"no-{verb}").touch()

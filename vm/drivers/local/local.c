@@ -56,7 +56,7 @@ static const struct {
      "Parts of /proc are masked. Start the container with --security-opt "
      "systempaths=unconfined (Docker) or unmask=/proc/* (Podman). Under systemd, remove the "
      "settings that docs/deploy.md lists."},
-    {"Failed to make / slave",
+    {"Failed to make / slave: Permission denied",
      "Mounts are forbidden, usually by AppArmor. Start the container with "
      "--security-opt apparmor=unconfined, or name an ssh VM in the config."},
     {"", "Bubblewrap needs to make namespaces: allow unprivileged user namespaces (in Docker, "
