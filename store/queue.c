@@ -32,6 +32,9 @@
     " SELECT later.owner, later.batch, later.due FROM heads AS head"                               \
     " JOIN jobs AS later ON later.key = coalesce(" NEXT_BATCH ", " NEXT_OWNER "))"
 #define IN_GROUP_OF_HEAD "owner = heads.owner AND batch = heads.batch"
+#define HEAD_IS_SUSPENDED                                                                          \
+    "EXISTS (SELECT 1 FROM identities WHERE identities.name = heads.owner"                         \
+    " AND suspended IS NOT NULL)"
 
 static void read_holder(void *holders, const struct value *row)
 {
@@ -80,8 +83,9 @@ int queue_list_groups(struct store *store, struct queue_groups *groups, struct e
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading,
                  WITH_HEADS " SELECT heads.owner, heads.batch,"
+                            " CASE WHEN " HEAD_IS_SUSPENDED " THEN 0 ELSE"
                             " (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE " WAITS
-                            "  AND " IN_GROUP_OF_HEAD " ORDER BY due LIMIT $2) AS oldest),"
+                            "  AND " IN_GROUP_OF_HEAD " ORDER BY due LIMIT $2) AS oldest) END,"
                             " due, coalesce(slots, 0), coalesce(served, 0),"
                             " (" COUNT_HELD " WHERE " IN_GROUP_OF_HEAD "),"
                             " (" COUNT_HELD " WHERE owner = heads.owner)"

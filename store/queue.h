@@ -21,7 +21,7 @@
 struct queue_group {
     char *owner;
     char *batch;     /* its key, or empty */
-    int64_t waiting; /* counted up to QUEUE_MAX_COUNTED */
+    int64_t waiting; /* counted up to QUEUE_MAX_COUNTED; 0 while the owner is suspended */
     int64_t running;
     int64_t slots; /* INT64_MAX for no limit */
     double oldest_due;

@@ -335,6 +335,28 @@ def test_a_removed_person_loses_tokens_streams_and_schedules(reins, server, ofte
 
 
 @long
+def test_a_suspended_persons_queue_waits_and_can_be_cancelled(reins, server, often):
+    server.settings["slots"] = 1
+    ann, admin = often.sign_in("ann"), server.user("admin", admin=True)
+    released = threading.Event()
+    reins.model.script = lambda _: released.wait(120) and "Done."
+    for id in ("first", "second", "third"):
+        ann.submit(id)
+    ann.wait("first", "running")
+    del often.people["ann"]
+    wait_for(lambda: not has_access(ann))
+    released.set()
+    admin.wait("first")
+    for id in ("later", "last"):  # these are behind hers in the queue
+        admin.submit(id)
+        admin.wait(id)
+    assert (admin.status("second"), admin.status("third")) == ("queued", "queued")
+    admin.ask("POST", "/v1/jobs/third/cancel")
+    admin.wait("third", "cancelled")
+    often.sign_in("ann").wait("second")
+
+
+@long
 def test_a_removed_persons_deployments_start_nothing(reins, server, often):
     ann = often.sign_in("ann")
 
