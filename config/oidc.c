@@ -1,6 +1,7 @@
 #include "config/oidc.h"
 
 #include "base/plain_http.h"
+#include "config/placeholders.h"
 #include "config/url_host.h"
 #include "config/validate/config.h"
 
@@ -35,13 +36,34 @@ bool oidc_config_read(struct oidc_config *oidc, const struct config *config)
                              .keep_groups = json_get(entry, "keep_groups"),
                              .recheck_s = json_number(entry, "recheck_s", DEFAULT_RECHECK_S),
                              .grace_s = json_number(entry, "grace_s", DEFAULT_GRACE_S),
-                             .token_days = json_number(entry, "token_days", DEFAULT_SIGN_ON_DAYS)};
+                             .token_days = json_number(entry, "token_days", DEFAULT_SIGN_ON_DAYS),
+                             .has_name_claim = json_get(entry, "name_claim") != NULL};
     return entry != NULL;
 }
 
 bool oidc_config_admits_all(const struct oidc_config *oidc)
 {
     return !oidc->allow_groups && !oidc->allow_domains;
+}
+
+static bool takes_name_as_role(const cJSON *tool)
+{
+    static const char name[] = "{{" PLACEHOLDER_USER "}}";
+    return json_get(tool, "postgresql") &&
+           streq(json_string(tool, "role", json_get(tool, "statement") ? NULL : name), name);
+}
+
+const char *oidc_tool_given_names(const struct config *config)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(config->root, "tools")) {
+        char *text = json_text(tool);
+        bool is_given = strstr(text, PLACEHOLDER_USER) || takes_name_as_role(tool);
+        free(text);
+        if (is_given)
+            return tool->string;
+    }
+    return NULL;
 }
 
 char *oidc_stored_issuer(const struct oidc_config *oidc)
@@ -95,10 +117,25 @@ static int check_entry(const struct oidc_config *oidc, struct error *err)
     return 0;
 }
 
+static int check_roles(const struct oidc_config *oidc, const cJSON *tools, struct error *err)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, tools)
+        if (!oidc->has_name_claim && takes_name_as_role(tool))
+            return error_set(err, ERR_USAGE,
+                             "Give the tool's \"role\" a prefix, or set \"name_claim\" to a claim "
+                             "that people cannot choose.",
+                             ": a person could choose any role of tools.%s as their name",
+                             tool->string);
+    return 0;
+}
+
 int oidc_config_check(const struct config *config, struct error *err)
 {
     struct oidc_config oidc;
-    if (oidc_config_read(&oidc, config) && check_entry(&oidc, err) < 0)
+    if (!oidc_config_read(&oidc, config))
+        return 0;
+    if (check_entry(&oidc, err) < 0 || check_roles(&oidc, json_get(config->root, "tools"), err) < 0)
         return error_set(err, ERR_USAGE, err->remedy, "server.oidc%s", err->cause);
     return 0;
 }

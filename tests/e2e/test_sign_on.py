@@ -195,19 +195,43 @@ def test_keys_rotate(provider):
 
 def test_a_name_never_gives_an_account(reins, server, provider):
     reins.config["schedules"] = {"night": NIGHT | {"user": "bot"}}
+    server.settings["users"] = {"boss": {"slots": 500}}
     server.user("ann", admin=True), server.user("gone")
     reins("user", "rm", "gone")
     wanted = ["ann", "ANN", "gone", "bot", "Zoë van Dijk", "../x", "李", "x" * 300, "x" * 300]
+    wanted.append("boss")
     names = [
         provider.sign_in(f"s{number}", preferred_username=name, email="li@example.com").name
         for number, name in enumerate(wanted)
     ]
     assert names == [
         *["ann-2", "ANN-3", "gone-2", "bot-2", "Zo-van-Dijk", "x", "li@example.com"],
-        *["x" * 56, "x" * 56 + "-2"],
+        *["x" * 56, "x" * 56 + "-2", "boss-2"],
     ]
     assert provider.sign_in("s0", preferred_username="renamed").name == "ann-2"
     assert [name for name, user in users(reins).items() if user["admin"]] == ["ann"]
+
+
+@long
+def test_a_tool_gets_only_a_name_that_the_provider_gives_exactly(reins, server, provider):
+    def name(subject, **claims):
+        return provider.sign_in(subject, **{"preferred_username": None} | claims).name
+
+    tool = {"kind": "sql", "description": "d", "postgresql": "postgresql:///shop"}
+    reins.config["tools"] = {"query": tool}
+    assert "any role of tools.query" in reins("serve", "--listen", "127.0.0.1:0", code=2).err
+    tool["role"] = "shop_{{$user}}"
+    assert name("1", preferred_username="ann") == "ann"
+    assert name("2", preferred_username="bob!") == "bob-2"
+    assert name("3", name="cy") == "cy-2"
+    assert name("4", email="di@example.com") == "di@example.com-2"
+    assert name("5", email="ed@example.com", email_verified=True) == "ed@example.com"
+
+    provider.settings["name_claim"] = "badge"
+    del tool["role"]
+    assert "reloaded" in server.reload()
+    assert name("6", badge="e17", preferred_username="postgres") == "e17"
+    assert name("7", email="fay@example.com", email_verified=True) == "fay@example.com-2"
 
 
 GROUPS = {
@@ -470,6 +494,13 @@ def test_check_tries_the_provider(reins, provider):
 def test_check_only_warns_of_a_group_that_may_come_from_the_provider(reins, provider):
     reins.agent["groups"] = ["dev"]
     assert "warn  group dev: " in reins("check").out
+
+
+@long
+def test_check_warns_of_a_tool_that_gets_a_chosen_name(reins, provider):
+    tool = {"kind": "http", "description": "d", "url": provider.url + "/{{$user}}"}
+    reins.config["tools"] = {"mine": tool}
+    assert "warn  sign-on names: tools.mine" in reins("check").out
 
 
 @long

@@ -40,13 +40,18 @@ static bool has_one_of(const struct list *groups, const cJSON *wanted)
     return false;
 }
 
+/* Some providers send the flag as text. */
+static bool has_verified_address(const cJSON *claims)
+{
+    return json_bool(claims, "email_verified", false) ||
+           streq(json_string(claims, "email_verified", ""), "true");
+}
+
 static bool has_address_in(const cJSON *claims, const cJSON *domains)
 {
     const char *at = strrchr(json_string(claims, "email", ""), '@');
     const cJSON *domain;
-    /* Some providers send the flag as text. */
-    if (!at || (!json_bool(claims, "email_verified", false) &&
-                !streq(json_string(claims, "email_verified", ""), "true")))
+    if (!at || !has_verified_address(claims))
         return false;
     cJSON_ArrayForEach(domain, domains)
         if (!strcasecmp(at + 1, domain->valuestring))
@@ -126,4 +131,12 @@ char *claims_suggest_name(const struct oidc_config *oidc, const cJSON *claims)
     for (size_t i = 0; !name.size && i < COUNT(sources); i++)
         add_plain_name(&name, or_empty(cJSON_GetStringValue(find_claim(claims, sources[i]))));
     return name.size ? buf_detach(&name) : xstrdup("user");
+}
+
+bool claims_vouch_for_name(const struct oidc_config *oidc, const cJSON *claims, const char *name)
+{
+    const char *given = cJSON_GetStringValue(find_claim(claims, oidc->name_claim));
+    if (streq(oidc->name_claim, "email") || (!given && !oidc->has_name_claim))
+        return has_verified_address(claims) && streq(json_string(claims, "email", NULL), name);
+    return streq(given, name);
 }

@@ -9,3 +9,6 @@ int claims_read_rights(const struct oidc_config *oidc, const cJSON *claims, stru
                        struct error *err);
 /* Returns a valid name for a new user, with room for a number at its end. The caller frees it. */
 char *claims_suggest_name(const struct oidc_config *oidc, const cJSON *claims);
+/* Whether the provider gives the person exactly this name: as "name_claim" or, if the config has
+ * not chosen a claim, as a verified address. */
+bool claims_vouch_for_name(const struct oidc_config *oidc, const cJSON *claims, const char *name);

@@ -182,7 +182,8 @@ static int identify(struct attempt *attempt, struct error *err)
     return identity->uses_userinfo || err->kind == ERR_DENIED ? 0 : -1;
 }
 
-/* Whoever had one of these names would own a hook's or a schedule's jobs, or get a password. */
+/* Whoever had one of these names would own a hook's or a schedule's jobs, or get a password, a
+ * budget or a base agent. */
 static void list_configured_users(const struct config *config, struct list *names)
 {
     const cJSON *entry;
@@ -192,6 +193,19 @@ static void list_configured_users(const struct config *config, struct list *name
         list_add(names, json_string(entry, "user", ""));
     cJSON_ArrayForEach(entry, json_get(config->root, "tools"))
         schema_keys(json_get(entry, "passwords"), names);
+    schema_keys(json_get(json_get(config->root, "server"), "users"), names);
+}
+
+static void choose_name(struct attempt *attempt)
+{
+    struct sign_in *sign_in = &attempt->sign_in;
+    const struct config *config = attempt->call->config;
+    sign_in->name = claims_suggest_name(&attempt->oidc, attempt->claims);
+    list_configured_users(config, &sign_in->reserved);
+    /* Otherwise "bob!", or a display name, would pass as "bob" in the systems that tools reach. */
+    if (oidc_tool_given_names(config) &&
+        !claims_vouch_for_name(&attempt->oidc, attempt->claims, sign_in->name))
+        list_add(&sign_in->reserved, sign_in->name);
 }
 
 static int admit(struct attempt *attempt, struct error *err)
@@ -202,8 +216,7 @@ static int admit(struct attempt *attempt, struct error *err)
     if (claims_read_rights(&attempt->oidc, attempt->claims, &sign_in->rights, err) < 0 ||
         person_keep_refresh(call->store, &sign_in->identity, attempt->tokens, err) < 0)
         return -1;
-    sign_in->name = claims_suggest_name(&attempt->oidc, attempt->claims);
-    list_configured_users(call->config, &sign_in->reserved);
+    choose_name(attempt);
     sign_in->token_expires = clock_wall() + attempt->oidc.token_days * DAY_S;
     attempt->fault = "disabled_user";
     return identities_sign_in(call->store, sign_in, call->reply, err);

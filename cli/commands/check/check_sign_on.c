@@ -14,6 +14,18 @@ static void check_redirect(const struct checker *checker, const struct oidc_conf
     free(uri);
 }
 
+static void check_names(const struct checker *checker, const struct oidc_config *oidc)
+{
+    const char *tool = oidc_tool_given_names(checker->config);
+    if (!tool || oidc->has_name_claim)
+        return;
+    char *detail = xformat("tools.%s is given each person's name; set \"name_claim\" to a claim "
+                           "that people cannot choose",
+                           tool);
+    checker_warn(checker, "sign-on", "names", detail);
+    free(detail);
+}
+
 void check_sign_on(const struct checker *checker)
 {
     struct oidc_config oidc;
@@ -24,6 +36,7 @@ void check_sign_on(const struct checker *checker)
     checker_report(checker, "sign-on", oidc.issuer, found, found ? 0 : -1, &err);
     free(found);
     check_redirect(checker, &oidc);
+    check_names(checker, &oidc);
     if (oidc_config_admits_all(&oidc))
         checker_warn(checker, "sign-on", "access",
                      "everybody with an account at the provider may sign in; \"allow_groups\" "
