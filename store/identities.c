@@ -3,11 +3,18 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "store/audit.h"
 
 #define BROWSER_LABEL "browser sign-in"
 #define KEPT_BROWSER_TOKENS "20"
 #define IS_UNCHANGED "name = $1 AND version = $2"
+
+void rights_release(struct rights *rights)
+{
+    list_release(&rights->groups);
+    list_release(&rights->unvouched);
+}
 
 void identity_release(struct identity *identity)
 {
@@ -49,6 +56,39 @@ static char *groups_text(const struct list *groups)
     return text;
 }
 
+/* Whether the group has members, and none of them has it from the provider. */
+static bool is_made_by_hand(struct connection *connection, const char *group)
+{
+    cJSON *name = cJSON_CreateString(group);
+    char *quoted = json_text(name);
+    bool is_found =
+        database_run(connection,
+                     "SELECT 1 FROM members WHERE grp = $1 AND NOT EXISTS"
+                     " (SELECT 1 FROM members JOIN identities ON identities.name = members.name"
+                     " WHERE grp = $1 AND replace(given_groups, $2, '') <> given_groups) LIMIT 1",
+                     VALUES(TEXT(group), TEXT(quoted)), NULL, NULL);
+    free(quoted);
+    cJSON_Delete(name);
+    return is_found;
+}
+
+static void choose_groups(struct connection *connection, const char *user,
+                          const struct rights *rights, const struct rights *before,
+                          struct list *chosen)
+{
+    for (size_t i = 0; i < rights->groups.count; i++) {
+        const char *group = rights->groups.items[i];
+        if (list_has(&rights->unvouched, group) && !list_has(&before->groups, group) &&
+            is_made_by_hand(connection, group))
+            log_warn(
+                "%s does not get the group \"%s\" from the provider, since one of that name was "
+                "made here; if they are the same, set server.oidc.keep_groups",
+                user, group);
+        else
+            list_add(chosen, group);
+    }
+}
+
 /* Replaces what the provider granted before with `rights`. */
 static void grant(struct store *store, struct connection *writing, const char *by, const char *user,
                   const struct rights *rights)
@@ -61,7 +101,8 @@ static void grant(struct store *store, struct connection *writing, const char *b
     users_read(writing, user, &person);
     bool admin = rights->admin || (person.admin && !before.admin);
     bool differs = admin != person.admin;
-    list_extend(&groups, &rights->groups);
+    choose_groups(writing, user, rights, &before, &groups);
+    char *given = groups_text(&groups);
     for (size_t i = 0; i < person.groups.count; i++)
         if (!list_has(&before.groups, person.groups.items[i]))
             list_add_once(&groups, person.groups.items[i]);
@@ -70,13 +111,12 @@ static void grant(struct store *store, struct connection *writing, const char *b
     if (differs || groups.count != person.groups.count)
         users_apply(store, writing, by,
                     &(struct user_change){.user = user, .admin = &admin, .groups = &groups});
-    char *given = groups_text(&rights->groups);
     database_send(writing,
                   "UPDATE identities SET given_groups = $2, given_admin = $3 WHERE name = $1",
                   VALUES(TEXT(user), TEXT(given), INTEGER(rights->admin)));
     free(given);
     list_release(&groups);
-    list_release(&before.groups);
+    rights_release(&before);
     caller_release(&person);
 }
 
@@ -137,9 +177,7 @@ static char *add_user(struct store *store, struct connection *writing,
         free(name);
         name = xformat("%s-%d", sign_in->name, number);
     }
-    struct caller person = {
-        .user = name, .admin = sign_in->rights.admin, .groups = sign_in->rights.groups};
-    users_insert(store, writing, AUDIT_PROVIDER, &person);
+    users_insert(store, writing, AUDIT_PROVIDER, &(struct caller){.user = name});
     insert(store, writing, AUDIT_PROVIDER, name, &sign_in->identity);
     return name;
 }

@@ -9,8 +9,13 @@
  * at the provider takes away only the former. */
 struct rights {
     struct list groups;
+    /* Those of `groups` that the person may have created. They give no group that was made by hand.
+     */
+    struct list unvouched;
     bool admin;
 };
+
+void rights_release(struct rights *rights);
 
 struct identity {
     char *user, *issuer, *subject;

@@ -277,6 +277,26 @@ def test_groups_keep_their_names_and_stay_apart(reins, server, provider):
 
 
 @long
+@pytest.mark.parametrize("is_forge", [True, False])
+def test_a_forges_group_is_not_one_that_an_admin_made(reins, server, provider, is_forge):
+    def groups(subject):
+        user = provider.sign_in(subject, groups=["acme", "acme:dev", "dev", "new"])
+        return user.get("/v1/me")["groups"]
+
+    provider.description["claims_supported"] = ["groups_direct"] * is_forge
+    provider.settings["allow_groups"] = ["acme"]
+    server.user("script", "acme", "acme:dev", "dev")
+    expected = ["acme", "acme:dev", *["dev"] * (not is_forge), "new"]
+    assert groups("ann") == groups("ann") == expected
+    reins("group", "add", "new", "script")
+    assert groups("bob") == expected
+    assert ("set server.oidc.keep_groups" in server.written(server.running.stderr)) == is_forge
+    provider.settings["keep_groups"] = ["*"]
+    server.reload()
+    assert "dev" in groups("ann")
+
+
+@long
 def test_the_config_says_who_may_sign_in_and_who_is_an_admin(server, provider):
     provider.settings |= {
         "groups_claim": "realm.roles",

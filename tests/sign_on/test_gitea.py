@@ -70,6 +70,14 @@ def test_a_person_signs_in_gets_their_groups_and_runs_a_job(browser, site, gitea
     assert status(dana) == 401
 
 
+def test_a_persons_own_organisation_gives_no_group_that_an_admin_made(browser, site, gitea):
+    add_person(gitea, "ivan")
+    gitea.call("POST", "orgs", {"username": "dev"}, by="ivan")
+    ivan = sign_in(browser, site, "ivan")
+    assert "dev:owners" in ivan.get("/v1/me")["groups"]
+    ivan.submit(status=403)
+
+
 def test_a_renamed_person_keeps_their_account_and_their_name_gives_none(browser, site, gitea):
     add_person(gitea, "erin")
     sign_in(browser, site, "erin")

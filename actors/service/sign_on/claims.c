@@ -96,9 +96,27 @@ static int keep_group(struct list *kept, const char *group, struct error *err)
     return 0;
 }
 
-int claims_read_rights(const struct oidc_config *oidc, const cJSON *claims, struct rights *rights,
+static bool is_listed(const cJSON *names, const char *group)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach(name, names)
+        if (streq(name->valuestring, group))
+            return true;
+    return false;
+}
+
+/* A name such as "acme:dev" or "acme/dev" is evidently meant to be the forge's. */
+static bool is_unvouched(const struct provider *provider, const char *group)
+{
+    const struct oidc_config *oidc = provider->oidc;
+    return !oidc->keep_groups && provider_is_forge(provider) && !strpbrk(group, ":/") &&
+           !is_listed(oidc->allow_groups, group) && !is_listed(oidc->admin_groups, group);
+}
+
+int claims_read_rights(const struct provider *provider, const cJSON *claims, struct rights *rights,
                        struct error *err)
 {
+    const struct oidc_config *oidc = provider->oidc;
     struct list groups = {0};
     read_groups(find_claim(claims, oidc->groups_claim), &groups);
     int result = check_admitted(oidc, claims, &groups, err);
@@ -106,6 +124,9 @@ int claims_read_rights(const struct oidc_config *oidc, const cJSON *claims, stru
     for (size_t i = 0; result == 0 && i < groups.count; i++)
         if (*groups.items[i] && is_kept(oidc, groups.items[i]))
             result = keep_group(&rights->groups, groups.items[i], err);
+    for (size_t i = 0; i < rights->groups.count; i++)
+        if (is_unvouched(provider, rights->groups.items[i]))
+            list_add(&rights->unvouched, rights->groups.items[i]);
     list_release(&groups);
     return result;
 }

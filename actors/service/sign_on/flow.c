@@ -63,7 +63,7 @@ static int end(struct attempt *attempt, const struct origin *origin, int result,
     cJSON_Delete(attempt->tokens);
     cJSON_Delete(attempt->claims);
     identity_release(&attempt->sign_in.identity);
-    list_release(&attempt->sign_in.rights.groups);
+    rights_release(&attempt->sign_in.rights);
     list_release(&attempt->sign_in.reserved);
     free(attempt->sign_in.name);
     return result;
@@ -213,7 +213,7 @@ static int admit(struct attempt *attempt, struct error *err)
     struct service_call *call = attempt->call;
     struct sign_in *sign_in = &attempt->sign_in;
     attempt->fault = "not_admitted";
-    if (claims_read_rights(&attempt->oidc, attempt->claims, &sign_in->rights, err) < 0 ||
+    if (claims_read_rights(&attempt->provider, attempt->claims, &sign_in->rights, err) < 0 ||
         person_keep_refresh(call->store, &sign_in->identity, attempt->tokens, err) < 0)
         return -1;
     choose_name(attempt);

@@ -113,6 +113,13 @@ bool provider_has_userinfo(const struct provider *provider)
     return described(provider, "userinfo_endpoint") != NULL;
 }
 
+/* The first sign is Gitea's and Forgejo's, and the second is GitLab's. */
+bool provider_is_forge(const struct provider *provider)
+{
+    return ends_with(described(provider, "authorization_endpoint"), "/login/oauth/authorize") ||
+           supports(provider, "claims_supported", "groups_direct");
+}
+
 static int check_endpoint(const struct provider *provider, const char *name, struct error *err)
 {
     const char *url = or_empty(described(provider, name));

@@ -21,6 +21,9 @@ void provider_close(struct provider *provider);
 /* The issuer as the provider writes it. The config's may differ by a final slash. */
 const char *provider_issuer(const struct provider *provider);
 
+/* Whether it is a forge, where by default anybody can create a group with any free name. */
+bool provider_is_forge(const struct provider *provider);
+
 /* The caller frees what the following functions return. */
 
 /* The URL at which a person signs in. */

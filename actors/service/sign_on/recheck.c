@@ -76,7 +76,7 @@ static int ask(struct check *check, const atomic_bool *cancelled, struct error *
     if (provider_open(&check->provider, &check->oidc, cancelled, err) < 0 ||
         refresh(check, err) < 0 || read_claims(check, err) < 0)
         return -1;
-    return claims_read_rights(&check->oidc, check->claims, &check->rights, err);
+    return claims_read_rights(&check->provider, check->claims, &check->rights, err);
 }
 
 static bool has_lapsed(const struct check *check)
@@ -142,7 +142,7 @@ int recheck_next(struct store *store, const struct config *config, const atomic_
         result = -1;
     provider_close(&check.provider);
     identity_release(&check.identity);
-    list_release(&check.rights.groups);
+    rights_release(&check.rights);
     cJSON_Delete(check.tokens);
     cJSON_Delete(check.claims);
     return result;
