@@ -212,7 +212,7 @@ static void admit(struct store *store, struct connection *writing, const char *u
     database_send(writing,
                   "UPDATE identities SET refresh = coalesce($2, refresh), userinfo = $3, due = $4,"
                   " version = version + 1 WHERE name = $1",
-                  VALUES(TEXT(user), TEXT(identity->refresh), INTEGER(identity->uses_userinfo),
+                  VALUES(TEXT(user), TEXT(identity->refresh), INTEGER(identity->userinfo),
                          REAL(identity->due)));
     confirm(store, writing, user, &sign_in->rights);
     audit_write(store, writing, NULL, user, "sign_in",
@@ -248,7 +248,7 @@ static void read_identity(void *identity, const struct value *row)
                                                      .issuer = xstrdup(row[1].bytes),
                                                      .subject = xstrdup(row[2].bytes),
                                                      .refresh = xstrdup(row[3].bytes),
-                                                     .uses_userinfo = row[4].integer,
+                                                     .userinfo = (enum userinfo)row[4].integer,
                                                      .confirmed = row[5].real,
                                                      .version = row[6].integer};
 }

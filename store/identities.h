@@ -17,10 +17,13 @@ struct rights {
 
 void rights_release(struct rights *rights);
 
+/* What the provider's userinfo endpoint gave at the last sign-in. The store has these numbers. */
+enum userinfo { USERINFO_NOTHING, USERINFO_ALL, USERINFO_NO_GROUPS };
+
 struct identity {
     char *user, *issuer, *subject;
     char *refresh; /* the sealed refresh token, or NULL */
-    bool uses_userinfo;
+    enum userinfo userinfo;
     double confirmed; /* when the provider last vouched for the person */
     double due;       /* when to ask it again */
     /* Each sign-in and each claim raises it. A result for an older version is dropped. */

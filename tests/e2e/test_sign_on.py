@@ -8,6 +8,7 @@ import threading
 import time
 from urllib.parse import quote
 
+import jwt
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
@@ -314,6 +315,7 @@ def test_the_config_says_who_may_sign_in_and_who_is_an_admin(server, provider):
     assert (provider.asked["scope"], provider.asked["access_type"]) == ("openid roles", "offline")
     assert provider.sign_in("bob", realm={"roles": "ops"}, **mail).get("/v1/me")["admin"]
     assert "no group" in provider.refusal("eve", groups=["acme"], **mail)
+    assert wait_for(lambda: audit(server.reins, "sign_in_refused"))[0]["id"] == "eve"
     for wrong in [{"email_verified": False}, {"email": "a@notexample.com"}]:
         assert "verified" in provider.refusal("eve", realm={"roles": ["acme"]}, **mail | wrong)
 
@@ -347,6 +349,34 @@ def test_changes_at_the_provider_arrive_and_keep_what_an_admin_gave(reins, often
     changes = len(audit(reins, "user_set"))
     await_checks(often)
     assert len(audit(reins, "user_set")) == changes
+
+
+@long
+@pytest.mark.parametrize("place", ["token", "userinfo"])
+def test_groups_outlast_a_refresh_without_an_id_token(often, place):
+    def sign(claims):
+        """Only a sign-in's token has a nonce."""
+        groups = {"groups": ["dev"]} if place == "token" else {"groups": None}
+        return key("first").sign(claims | groups) if "nonce" in claims else None
+
+    often.sign = sign
+    ann = often.sign_in("ann", groups=["dev"] if place == "userinfo" else None)
+    await_checks(often)
+    assert ann.get("/v1/me")["groups"] == ["dev"]
+    if place == "userinfo":
+        del often.people["ann"]["groups"]
+        wait_for(lambda: ann.get("/v1/me")["groups"] == [])
+
+
+@long
+def test_the_forms_that_providers_use_are_accepted(provider):
+    issuer = provider.description["issuer"] = provider.url + "/"
+    provider.keys = [key("no id", "ES256"), key("no id")]
+    for each in provider.keys:
+        each.public.pop("kid", None)
+    more = {"iss": issuer, "aud": ["other", CLIENT_ID], "azp": CLIENT_ID}
+    provider.sign = lambda claims: jwt.encode(claims | more, key("no id").private, "PS256")
+    assert provider.sign_in("ann", groups="a, b").get("/v1/me")["groups"] == ["a, b"]
 
 
 @long

@@ -4,8 +4,10 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "base/url_encoding.h"
 #include "store/groups.h"
 
+#define GOOGLE "https://accounts.google.com"
 #define MAX_GROUPS 1000
 #define MAX_SUGGESTED_NAME 56
 
@@ -19,6 +21,12 @@ static const cJSON *find_claim(const cJSON *claims, const char *name)
     const cJSON *found = find_claim(json_get(claims, first), dot + 1);
     free(first);
     return found;
+}
+
+bool claims_have_groups(const struct oidc_config *oidc, const cJSON *claims)
+{
+    const cJSON *claim = find_claim(claims, oidc->groups_claim);
+    return cJSON_IsArray(claim) || cJSON_IsString(claim);
 }
 
 static void read_groups(const cJSON *claim, struct list *groups)
@@ -40,20 +48,25 @@ static bool has_one_of(const struct list *groups, const cJSON *wanted)
     return false;
 }
 
-/* Some providers send the flag as text. */
-static bool has_verified_address(const cJSON *claims)
+/* Anybody who once had mail at an address can have a private Google account with it. Such an
+ * account has no "hd", and the address's company cannot close it. */
+static bool has_verified_address(const struct oidc_config *oidc, const cJSON *claims)
 {
+    if (urls_equal_but_for_slash(oidc->issuer, GOOGLE) && !json_string(claims, "hd", NULL) &&
+        !ends_with(json_string(claims, "email", ""), "@gmail.com"))
+        return false;
+    /* Some providers send the flag as text. */
     return json_bool(claims, "email_verified", false) ||
            streq(json_string(claims, "email_verified", ""), "true");
 }
 
-static bool has_address_in(const cJSON *claims, const cJSON *domains)
+static bool has_allowed_address(const struct oidc_config *oidc, const cJSON *claims)
 {
     const char *at = strrchr(json_string(claims, "email", ""), '@');
     const cJSON *domain;
-    if (!at || !has_verified_address(claims))
+    if (!at || !has_verified_address(oidc, claims))
         return false;
-    cJSON_ArrayForEach(domain, domains)
+    cJSON_ArrayForEach(domain, oidc->allow_domains)
         if (!strcasecmp(at + 1, domain->valuestring))
             return true;
     return false;
@@ -66,7 +79,7 @@ static int check_admitted(const struct oidc_config *oidc, const cJSON *claims,
     if (oidc->allow_groups && !has_one_of(groups, oidc->allow_groups) &&
         !has_one_of(groups, oidc->admin_groups))
         return error_set(err, ERR_DENIED, remedy, "the account is in no group that may sign in");
-    if (oidc->allow_domains && !has_address_in(claims, oidc->allow_domains))
+    if (oidc->allow_domains && !has_allowed_address(oidc, claims))
         return error_set(err, ERR_DENIED, remedy,
                          "the account has no verified e-mail address in a domain that may sign in");
     return 0;
@@ -118,6 +131,11 @@ int claims_read_rights(const struct provider *provider, const cJSON *claims, str
 {
     const struct oidc_config *oidc = provider->oidc;
     struct list groups = {0};
+    /* Entra sends a link instead of a long list. */
+    if (!claims_have_groups(oidc, claims) &&
+        json_get(json_get(claims, "_claim_names"), oidc->groups_claim))
+        return error_set(err, ERR_DENIED, "The operator must have the provider send fewer.",
+                         "the account is in too many groups for the provider to list");
     read_groups(find_claim(claims, oidc->groups_claim), &groups);
     int result = check_admitted(oidc, claims, &groups, err);
     rights->admin = has_one_of(&groups, oidc->admin_groups);
@@ -158,6 +176,7 @@ bool claims_vouch_for_name(const struct oidc_config *oidc, const cJSON *claims, 
 {
     const char *given = cJSON_GetStringValue(find_claim(claims, oidc->name_claim));
     if (streq(oidc->name_claim, "email") || (!given && !oidc->has_name_claim))
-        return has_verified_address(claims) && streq(json_string(claims, "email", NULL), name);
+        return has_verified_address(oidc, claims) &&
+               streq(json_string(claims, "email", NULL), name);
     return streq(given, name);
 }

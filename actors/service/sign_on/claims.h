@@ -3,6 +3,7 @@
 #include "actors/service/sign_on/provider.h"
 #include "store/identities.h"
 
+bool claims_have_groups(const struct oidc_config *oidc, const cJSON *claims);
 /* Fills the groups and the admin flag. Fails with ERR_DENIED if the config does not admit the
  * person. */
 int claims_read_rights(const struct provider *provider, const cJSON *claims, struct rights *rights,

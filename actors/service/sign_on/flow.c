@@ -50,7 +50,8 @@ static int open_provider(struct attempt *attempt, struct error *err)
 static int end(struct attempt *attempt, const struct origin *origin, int result, struct error *err)
 {
     if (result < 0 && err->kind == ERR_DENIED) {
-        sign_ins_note_refusal(attempt->call->store, origin, attempt->fault, NULL, NULL);
+        sign_ins_note_refusal(attempt->call->store, origin, attempt->fault, NULL,
+                              attempt->sign_in.identity.subject);
         log_warn("refused a sign-in%s%s: %s", attempt->claims ? " of the subject " : "",
                  or_empty(attempt->sign_in.identity.subject), err->cause);
     } else if (result < 0 && *attempt->oidc.issuer) {
@@ -177,9 +178,9 @@ static int identify(struct attempt *attempt, struct error *err)
     if (!provider_has_userinfo(&attempt->provider))
         return 0;
     /* Some providers refuse every client's token there. A later refusal then means nothing. */
-    identity->uses_userinfo = person_add_userinfo(&attempt->provider, attempt->tokens,
-                                                  identity->subject, attempt->claims, err) == 0;
-    return identity->uses_userinfo || err->kind == ERR_DENIED ? 0 : -1;
+    identity->userinfo = person_add_userinfo(&attempt->provider, attempt->tokens, identity->subject,
+                                             attempt->claims, err);
+    return identity->userinfo != USERINFO_NOTHING || err->kind == ERR_DENIED ? 0 : -1;
 }
 
 /* Whoever had one of these names would own a hook's or a schedule's jobs, or get a password, a

@@ -1,5 +1,6 @@
 #include "actors/service/sign_on/person.h"
 
+#include "actors/service/sign_on/claims.h"
 #include "store/sealed.h"
 
 static char *sealing_context(const struct identity *identity)
@@ -30,13 +31,15 @@ char *person_open_refresh(struct store *store, const struct identity *identity, 
     return token;
 }
 
-int person_add_userinfo(const struct provider *provider, const cJSON *tokens, const char *subject,
-                        cJSON *claims, struct error *err)
+enum userinfo person_add_userinfo(const struct provider *provider, const cJSON *tokens,
+                                  const char *subject, cJSON *claims, struct error *err)
 {
     cJSON *newer = provider_userinfo(provider, tokens, subject, err);
     const cJSON *claim;
     if (!newer)
-        return -1;
+        return USERINFO_NOTHING;
+    bool lacks_groups =
+        claims_have_groups(provider->oidc, claims) && !claims_have_groups(provider->oidc, newer);
     /* The flag is about one address, so it must not pass from the token's to another. */
     if (!streq(json_string(newer, "email", json_string(claims, "email", NULL)),
                json_string(claims, "email", NULL)))
@@ -45,5 +48,5 @@ int person_add_userinfo(const struct provider *provider, const cJSON *tokens, co
         if (!cJSON_IsNull(claim))
             json_set(claims, claim->string, cJSON_Duplicate(claim, true));
     cJSON_Delete(newer);
-    return 0;
+    return lacks_groups ? USERINFO_NO_GROUPS : USERINFO_ALL;
 }

@@ -8,6 +8,6 @@
 int person_keep_refresh(struct store *store, struct identity *identity, const cJSON *tokens,
                         struct error *err);
 char *person_open_refresh(struct store *store, const struct identity *identity, struct error *err);
-/* Lays the claims from the userinfo endpoint over `claims`. */
-int person_add_userinfo(const struct provider *provider, const cJSON *tokens, const char *subject,
-                        cJSON *claims, struct error *err);
+/* Lays the claims from the userinfo endpoint over `claims`. USERINFO_NOTHING is a failure. */
+enum userinfo person_add_userinfo(const struct provider *provider, const cJSON *tokens,
+                                  const char *subject, cJSON *claims, struct error *err);

@@ -54,18 +54,24 @@ static int read_id_token(struct check *check, struct error *err)
     return -1;
 }
 
+/* A provider need not send an ID token after a refresh. */
 static int read_claims(struct check *check, struct error *err)
 {
+    enum userinfo userinfo =
+        provider_has_userinfo(&check->provider) ? check->identity.userinfo : USERINFO_NOTHING;
     if (read_id_token(check, err) < 0)
         return -1;
-    if (!check->identity.uses_userinfo || !provider_has_userinfo(&check->provider))
-        return check->claims ? 0
-                             : error_set(err, ERR_UNAVAILABLE, NULL,
-                                         "the provider sends no claims after a refresh");
+    bool is_enough = check->claims || userinfo == USERINFO_ALL;
     if (!check->claims)
         check->claims = cJSON_CreateObject();
-    return person_add_userinfo(&check->provider, check->tokens, check->identity.subject,
-                               check->claims, err);
+    if (userinfo != USERINFO_NOTHING &&
+        person_add_userinfo(&check->provider, check->tokens, check->identity.subject, check->claims,
+                            err) == USERINFO_NOTHING)
+        return -1;
+    if (is_enough)
+        return 0;
+    return error_set(err, ERR_UNAVAILABLE, "Have its userinfo endpoint give the groups.",
+                     "the provider sends no ID token after a refresh");
 }
 
 static int ask(struct check *check, const atomic_bool *cancelled, struct error *err)
