@@ -3,11 +3,21 @@ import {withQuery} from "./router.js";
 
 // The key includes the path, because several servers with different tokens may share one origin.
 export const TOKEN_KEY = `reins.token:${location.pathname}`;
+const SIGNED_ON_KEY = `reins.signed-on:${location.pathname}`;
 
 export const token = {
   get: () => localStorage.getItem(TOKEN_KEY),
-  set: (/** @type {string} */ value) => localStorage.setItem(TOKEN_KEY, value),
-  forget: () => localStorage.removeItem(TOKEN_KEY),
+  /** Whether it came from the provider's sign-in. One that was typed in may be in use elsewhere. */
+  isFromSignOn: () => localStorage.getItem(SIGNED_ON_KEY) === "true",
+  /** @param {string} value */
+  set(value, isFromSignOn = false) {
+    localStorage.setItem(SIGNED_ON_KEY, String(isFromSignOn));
+    localStorage.setItem(TOKEN_KEY, value);
+  },
+  forget() {
+    localStorage.removeItem(TOKEN_KEY);
+    localStorage.removeItem(SIGNED_ON_KEY);
+  },
 };
 
 /** The Date header has whole seconds, so a smaller difference between the clocks is noise. */

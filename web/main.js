@@ -1,7 +1,7 @@
 // The entry point: signs in, draws the frame, and shows the page that the URL names.
 import {adminPage} from "./admin/page.js";
 import {tokensPage} from "./admin/tokens.js";
-import {get, hasStatus, token, TOKEN_KEY} from "./api.js";
+import {get, hasStatus, request, token, TOKEN_KEY} from "./api.js";
 import {button, field, tab} from "./controls.js";
 import {costPage} from "./cost_page.js";
 import {fill, h, refill, setTitle} from "./dom.js";
@@ -16,7 +16,7 @@ import {proposalsPage} from "./proposals_page.js";
 import {currentRoute, go, link} from "./router.js";
 import {onShortcut, shortcutList} from "./shortcuts.js";
 import {signIn} from "./sign_in.js";
-import {returnFromProvider, revokeSignOn} from "./sign_on.js";
+import {returnFromProvider} from "./sign_on.js";
 import {empty, failure, loading, messageOf, toasts} from "./states.js";
 import {applyTheme, themePicker} from "./theme.js";
 import {poll} from "./waiting.js";
@@ -76,13 +76,18 @@ function navigation(me, signal) {
 }
 
 async function signOut() {
+  const bearer = token.isFromSignOn() && token.get();
+  let notice = "";
   session.abort();
   token.forget();
   drafts.dropAll();
-  start(await revokeSignOn().then(() => "",
-    (error) => hasStatus(error, 401)
-      ? ""
-      : `This browser's token could not be revoked. ${messageOf(error)}`));
+  try {
+    if (bearer) await request("DELETE", "tokens/current", {bearer});
+  } catch (error) {
+    if (!hasStatus(error, 401))
+      notice = `This browser's token could not be revoked. ${messageOf(error)}`;
+  }
+  start(notice);
 }
 
 /** @param {Me} me @param {AbortSignal} signal */
@@ -136,7 +141,7 @@ async function start(notice = "") {
 addEventListener("tokenrefused", () => {
   if (!token.get()) return;
   token.forget();
-  start("Your token has expired or was revoked. Sign in with a new one.");
+  start("Your token has expired or was revoked, or your access was stopped. Sign in again.");
 });
 addEventListener("storage", (event) => event.key === TOKEN_KEY && start());
 applyTheme();

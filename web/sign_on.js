@@ -3,7 +3,6 @@ import {request, token} from "./api.js";
 
 // Session storage belongs to one tab, so a code that arrives in any other tab is of no use.
 const FLOW_KEY = `reins.flow:${location.pathname}`;
-const SIGNED_ON_KEY = `reins.signed-on:${location.pathname}`;
 
 /** @param {string} method @param {string} path @param {object} [json] */
 async function ask(method, path, json) {
@@ -35,13 +34,5 @@ export async function returnFromProvider() {
   const error = [query.get("error"), query.get("error_description")].join(" ").trim().slice(0, 300);
   const made =
     await ask("POST", "sign-on/finish", {state, secret, code: query.get("code") ?? "", error});
-  token.set(made.token);
-  localStorage.setItem(SIGNED_ON_KEY, made.token);
-}
-
-/** Revokes a token from the provider's sign-in. One that was typed in may be in use elsewhere. */
-export async function revokeSignOn() {
-  const bearer = localStorage.getItem(SIGNED_ON_KEY);
-  localStorage.removeItem(SIGNED_ON_KEY);
-  if (bearer) await request("DELETE", "tokens/current", {bearer});
+  token.set(made.token, true);
 }

@@ -111,6 +111,7 @@ def test_group_changes_disabling_and_removal_arrive(browser, site, gitea):
     browser.driver.refresh()
     browser.find("button", "Sign in with")
     assert status(site.ann) == 200
+    assert finn.token not in browser.js("return JSON.stringify(localStorage)")
 
 
 def test_an_outage_is_no_removal(browser, site, gitea):

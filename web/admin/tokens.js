@@ -49,7 +49,15 @@ function askToRevoke({id, user, label, current}, done) {
   ask({title: `Revoke ${label || id}?`, verb: "Revoke it", danger: true, work},
     h("p", "",
       current ? "This page uses that token, so you will be signed out."
-              : `Whatever uses this token of ${user} loses access at once.`));
+              : `Whatever uses this token of ${user} loses access at once.`,
+      " Tokens that were made with it stay valid, so if it was stolen, revoke all."));
+}
+
+/** @param {string} user @param {() => void} done */
+function askToRevokeAll(user, done) {
+  const work = () => request("DELETE", "tokens/all", {query: {user}}).then(done);
+  ask({title: `Revoke every token of ${user}?`, verb: "Revoke them", danger: true, work},
+    h("p", "", "Every browser, terminal and script that uses one is signed out at once."));
 }
 
 /** @param {UserToken} token @param {() => void} changed */
@@ -88,6 +96,7 @@ export function tokensOf({signal}, user) {
   show();
   return [
     h("div", "row", h("p", "grow muted", `A token lets a command or a script act as ${user}.`),
+      button("Revoke all", () => askToRevokeAll(user, show), "danger"),
       button("New token", add, "primary")),
     secret, list
   ];
