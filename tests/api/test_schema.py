@@ -4,8 +4,10 @@ import json
 import os
 import re
 import subprocess
+from contextlib import closing
 
 from tests.support.model import by_turn, write
+from tests.support.oidc import Provider
 
 # It can end the access of the token that asks.
 REVOCATION = "/v1/tokens/{token}"
@@ -65,3 +67,12 @@ def test_no_request_of_an_admin_gets_a_5xx(reins, server):
     assert admin.get("/v1/audit/verify")["entries"] > 20
     fuzz(reins, admin, ["job"], "--include-path", REVOCATION)
     check_replies(server)
+
+
+def test_no_request_to_sign_on_gets_a_5xx(reins, server):
+    with closing(Provider()) as provider:
+        provider.configure(server)
+        provider.sign_in("bob")
+        admin = server.user("ann", admin=True)
+        fuzz(reins, admin, ["job"], "--include-path-regex", "^/v1/(sign-on|logins|.*/identity)")
+        check_replies(server)

@@ -163,3 +163,25 @@ def test_jobs_and_sessions_use_the_saved_token_and_never_see_it(reins, server):
     wait_for(lambda: server.written(running.stdout).count("\n") == 2)
     running.process.stdin.close()
     assert "Do the task." in running.finish(0).out
+
+
+@long
+def test_an_editor_uses_the_saved_token(reins, server):
+    def ask(method, **params):
+        line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        running.process.stdin.write(f"{line}\n".encode())
+        running.process.stdin.flush()
+        answers = map(json.loads, running.process.stdout)
+        return next(answer for answer in answers if "method" not in answer)["result"]
+
+    ann = server.user("ann")
+    log_in(reins, server, ann)
+    reins.files({"a.txt": "a\n"})
+    reins.model.script = lambda _: "Done."
+    running = reins.start("acp", "--server", server.url, stdin=-1, stdout=-1)
+    with running.process.stdin, running.process.stdout:
+        ask("initialize", protocolVersion=1)
+        session = ask("session/new", cwd=str(reins.project), mcpServers=[])["sessionId"]
+        done = ask("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Go."}])
+    running.finish(0)
+    assert done["stopReason"] == "end_turn" and len(ann.get("/v1/jobs")["jobs"]) == 1

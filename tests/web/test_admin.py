@@ -163,3 +163,14 @@ def test_the_audit_is_paged_filtered_and_verified(site, root, admin):
             admin.go(address)
             admin.find("tbody tr")
             assert admin.js("return document.documentElement.scrollWidth") <= width, address
+
+
+@pytest.mark.long
+def test_a_person_revokes_all_their_tokens(site, page):
+    site.ann.post("/v1/tokens", {}, 201)
+    page.go("tokens")
+    page.click("Revoke all")
+    page.click("Revoke them")
+    page.find(".sign-in .notice", "revoked")
+    held = site.reins("token", "ls", "--json").json["tokens"]
+    assert [token["user"] for token in held] == ["bob"]
