@@ -109,6 +109,8 @@ def test_the_users_rights_and_budget_hold(reins, server, hook, bot):
     server.start()
     assert "not open" in change(reins.config["projects"]["app"], 403, groups=["sales"])
     assert "budget" in change(server.settings, 429, users={"bot": {"usd": 0}})
+    assert "dev's monthly" in change(server.settings, 429, groups={"dev": {"usd": 0}})
+    assert "may not use" in change(server.settings, 403, groups={"dev": {"agents": []}})
     assert "does not exist" in change(hook, 403, user="gone")
     assert "no field" in change(hook, 400, task="{{workflow_run.nmae}}")
     assert "ref" in change(hook, 400, ref="{{workflow_run.head_sha}}")

@@ -284,6 +284,20 @@ def test_the_status_shows_a_refusal_an_approval_and_a_failure(loop):
     assert len(loop.own_comments(issue)) == 1
 
 
+def test_a_request_is_held_to_the_limits_of_the_bots_group(github, server):
+    server.reins.entry["price"] = {"input": 1, "output": 1}
+    loop = Loop(server, github.repository(FILES)).start()
+    issue, _ = loop.open_pull()
+    asked = len(loop.model.requests)
+    for limit, words in [({"models": []}, "may not use the model"), ({"usd": 0}, "monthly budget")]:
+        server.settings["groups"] = {"dev": limit}
+        server.reload()
+        loop.repo.comment(issue, "@reins make:two")
+        loop.wait_status(issue, words)
+        loop.wait_status(loop.repo.open_issue("Another", "@reins make:three"), words)
+    assert len(loop.model.requests) == asked
+
+
 def test_only_writers_start_and_steer(loop):
     repo = loop.start().repo
     issue = repo.open_issue("A bug", "@reins start", by="eve")
