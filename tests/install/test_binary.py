@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.containers import libraries_of
 from tests.support.harness import BINARY
 from tests.support.images import chart, encode, shown
 from tests.support.model import Model, bash, edit, read
@@ -42,6 +43,8 @@ def test_it_needs_only_glibc_and_is_hardened():
 
 
 def test_a_job_by_https_and_an_rsa_key(reins, sshd, root, bare):
+    for name in ["/usr/bin/ssh", *libraries_of("/usr/bin/ssh")]:
+        root.put(name, name)
     certificate = make_certificate(reins.folder, "model")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(*certificate)
@@ -73,7 +76,7 @@ def test_check_names_the_programs_that_are_missing(reins, bare):
 def test_the_notices_cover_every_library(reins):
     notices = (BINARY.parent / "NOTICES").read_text()
     headings = " ".join(re.findall(r"(?m)^======== (.*) ========$", notices)).lower()
-    sources = {"libcurl": "curl", "libpq": "postgresql"}
+    sources = {"libcurl": "curl", "libpq": "postgresql", "llhttp": "node-undici"}
     for name in [
         *reins.libraries(),
         "musl",

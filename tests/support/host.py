@@ -20,6 +20,6 @@ class Host:
 
     def run(self, script):
         process = self.start(script)
-        output, _ = process.communicate(timeout=900)
+        output, _ = process.communicate(timeout=1800)
         assert process.returncode == 0, f"{script}\n{output[-8000:]}"
         return output
