@@ -1,7 +1,7 @@
 # Targets that install and package reins, and their tests.
 include packaging/dist/dist.mk
 
-.PHONY: docs install uninstall deb image test-dist test-install test-image test-systemd
+.PHONY: docs install uninstall deb image test-dist test-install test-image test-apparmor test-systemd
 
 docs: $(BUILD)/reins
 	$(PYTHON) -B packaging/manual/reference.py $< docs/reference
@@ -49,7 +49,12 @@ $(DOCKER)/installed:
 
 test-image: image $(DOCKER)/installed
 	@for group in test containers compose; do .ci/install-packages $$group || exit; done
-	$(WITH_DIST) REINS_DOCKER=$(abspath $(DOCKER)) $(PYTHON) -m pytest tests/image $(PYTEST_FLAGS)
+	$(WITH_DIST) REINS_DOCKER=$(abspath $(DOCKER)) $(PYTHON) -m pytest tests/image \
+		--ignore tests/image/test_apparmor.py $(PYTEST_FLAGS)
+
+test-apparmor: $(DIST)/image-reins.tar
+	@for group in test qemu; do .ci/install-packages $$group || exit; done
+	$(WITH_DIST) $(PYTHON) -m pytest tests/image/test_apparmor.py $(PYTEST_FLAGS)
 
 test-systemd: deb
 	@for group in test install qemu; do .ci/install-packages $$group || exit; done
