@@ -101,6 +101,7 @@ static int open_sqlite(struct store *store, const char *locks, const char *file,
 static int open_postgres(struct store *store, const char *url, struct schema schema,
                          struct error *err)
 {
+    schema.users_sql = "SELECT 1 FROM leases WHERE lease_lives(holder)";
     store->database = open_database(url, schema, err);
     store->lease = store->database ? lease_new(store->database) : NULL;
     return store->database ? 0 : -1;

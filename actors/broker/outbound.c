@@ -156,17 +156,6 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
     return kept;
 }
 
-static int is_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
-                        curl_off_t sent)
-{
-    (void)to_get;
-    (void)got;
-    (void)to_send;
-    (void)sent;
-    const atomic_bool *cancelled = context;
-    return cancelled && *cancelled;
-}
-
 static char *copy_header(CURL *handle, const char *name)
 {
     struct curl_header *header;
@@ -192,9 +181,7 @@ static CURLcode perform(CURL *handle, struct outbound_request *request,
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MAX(request->timeout_s * 1000, 1));
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);
-    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, cancelled);
-    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    http_cancel_when(handle, cancelled);
     CURLcode code = curl_easy_perform(handle);
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &request->status);
     curl_easy_getinfo(handle, CURLINFO_REDIRECT_URL, &redirect);

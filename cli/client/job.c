@@ -106,18 +106,12 @@ int client_job_load_result(struct client_job *job, struct error *err)
 
 cJSON *client_job_result(const struct client_job *job)
 {
-    static const char *const from_summary[] = {"owner",        "shared",
-                                               "task",         "project",
-                                               "agent",        "effort",
-                                               "created",      "seq",
-                                               "key",          "config",
-                                               "fingerprint",  "model_entry",
-                                               "uploaded",     "usd_of_all_attempts",
-                                               "in_terminal",  "attached",
-                                               "mode",         "rewound",
-                                               "updated",      "grader",
-                                               "is_regrading", "steerable",
-                                               "needs",        "needs_you"};
+    static const char *const from_summary[] = {
+        "owner",       "shared",       "task",        "project",  "agent",
+        "effort",      "created",      "seq",         "key",      "project_entry",
+        "config",      "fingerprint",  "model_entry", "uploaded", "usd_of_all_attempts",
+        "in_terminal", "attached",     "mode",        "rewound",  "updated",
+        "grader",      "is_regrading", "steerable",   "needs",    "needs_you"};
     cJSON *result = cJSON_Duplicate(job->state, true);
     for (size_t i = 0; i < COUNT(from_summary); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, from_summary[i]);

@@ -42,10 +42,11 @@ bool database_is_url(const char *location);
 struct schema {
     const char *const *migrations; /* migration N leads from version N to version N + 1 */
     size_t count;
-    bool is_in_use;   /* another process works with the SQLite file; PostgreSQL has leases */
-    size_t *version;  /* if not NULL, gets the version that the database had */
-    bool only_checks; /* an older schema is left as it is, so the database must not be used */
-    bool must_exist;  /* a database with no schema is refused with ERR_NOT_FOUND */
+    bool is_in_use;        /* another process works with the database */
+    const char *users_sql; /* for PostgreSQL: a query that has a row in that case; may be NULL */
+    size_t *version;       /* if not NULL, gets the version that the database had */
+    bool only_checks;      /* an older schema is left as it is, so the database must not be used */
+    bool must_exist;       /* a database with no schema is refused with ERR_NOT_FOUND */
 };
 
 /* `location` is a path or a URL. Brings the schema up to date. Fails with ERR_USAGE if it is newer,

@@ -189,7 +189,7 @@ static int migrate(struct pool *pool, struct schema schema, struct error *err)
     struct error refusal;
     version = version_of(writing);
     schema.is_in_use =
-        version && run(writing, "SELECT 1 FROM leases WHERE lease_lives(holder)", NULL, NULL, NULL);
+        version && schema.users_sql && run(writing, schema.users_sql, NULL, NULL, NULL);
     int result = database_check_version(&schema, version, pool->address.name, &refusal);
     if (result == 0)
         run_migrations(writing, &schema, version);
