@@ -14,7 +14,7 @@ struct caller {
     double token_ceiling;
     bool admin;
     bool is_suspended; /* their sign-on provider does not vouch for them; see identities.h */
-    bool is_disabled; /* users_get fails for such a user, and sets only this */
+    bool is_disabled;  /* users_get fails for such a user, and sets only this */
     struct list groups;
 };
 
