@@ -1,6 +1,7 @@
 """The loop from an issue to a pull request, with crashes, outages and unreliable webhooks."""
 
 import random
+import re
 import threading
 from contextlib import closing
 
@@ -167,3 +168,25 @@ def test_a_request_that_follows_a_closing_during_a_pass_gets_a_new_job(github, s
     in_the_middle_of_a_pass(loop, github, "GET comments", close_and_ask)
     loop.wait(lambda: len(loop.repo.pulls()) == 2)
     assert len(loop.jobs()) == 2
+
+
+def test_a_request_is_kept_if_its_job_is_removed_while_the_forge_is_read(forge, server):
+    with closing(ApiRelay(forge.api)) as relay:
+        server.reins.config["git"]["127.0.0.1"]["api"] = relay.url
+        loop = Loop(server, forge.repository(FILES)).start()
+        _, pull = loop.open_pull()
+        path, is_reviewed = f"/v1/jobs/{loop.jobs()[0]['id']}", threading.Event()
+
+        def remove_the_job(request):
+            if re.search(rb"GET \S*/(reviews|merge_requests/\d+/)", request) and is_reviewed.wait(
+                60
+            ):
+                relay.on_request = lambda request: None
+                loop.wait(lambda: loop.user.ask("DELETE", path).status < 300)
+
+        relay.on_request = remove_the_job
+        loop.repo.review(pull.item, "make:two")
+        is_reviewed.set()
+        assert "Pushed" in loop.wait_replies(pull.item, 1)
+        assert loop.files(pull.head) == ["README.md", "one", "two"]
+        assert f"/v1/jobs/{loop.jobs()[0]['id']}" != path

@@ -148,6 +148,7 @@ class ApiRelay(Listener):
 
     def __init__(self, api):
         self.target, self.drops_reply_to, self.dropped = urlsplit(api), None, 0
+        self.on_request = lambda request: None
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}{self.target.path}"
 
@@ -165,4 +166,5 @@ class ApiRelay(Listener):
                     self.drops_reply_to, self.dropped = None, self.dropped + 1
                     return
                 sent = sent + data if source is near else b""
+                self.on_request(sent)
                 (far if source is near else near).sendall(data)

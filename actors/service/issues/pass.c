@@ -43,12 +43,17 @@ int pass_save_with(struct pass *pass, const struct inbox_batch *messages, const 
         return 0;
     }
     struct connection *writing = database_begin(pass->store->database, ACCESS_SYNCED, err);
-    bool is_written = watch_write(writing, &pass->watch);
+    /* The job may have been removed since the pass read it. The next pass starts a new one. */
+    bool is_removed = messages && !database_run(writing, "SELECT 1 FROM jobs WHERE key = $1",
+                                                VALUES(TEXT(pass->watch.job)), NULL, NULL);
+    bool is_written = !is_removed && watch_write(writing, &pass->watch);
     if (is_written && messages)
         write_messages(pass, writing, messages, login);
     int result = database_end(writing);
     if (result == 0 && !is_written)
-        result = error_set(err, ERR_BUSY, NULL, "another server has taken over");
+        result =
+            error_set(err, ERR_BUSY, NULL, "%s",
+                      is_removed ? "its job has been removed" : "another server has taken over");
     if (result == 0) {
         string_set(&pass->stored, text);
         pass->work->wakes_jobs |= messages != NULL;
