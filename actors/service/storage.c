@@ -1,5 +1,5 @@
 /* Each user's storage quota. Past it, whatever would add to the store is refused. Jobs that are
- * queued or running go on, so nothing is lost. */
+ * queued or running continue, so nothing is lost. */
 #include "store/storage.h"
 
 #include <pthread.h>

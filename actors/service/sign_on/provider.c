@@ -329,7 +329,7 @@ cJSON *provider_userinfo(const struct provider *provider, const cJSON *tokens, c
         return claims;
     if (exchange.status > 403)
         return unexpected(&exchange, "claims", claims, err);
-    /* Gitea goes on giving tokens to a disabled account, and shows it a page of HTML here. */
+    /* Gitea still issues tokens for a disabled account, but its userinfo reply is then HTML. */
     error_fill(err, ERR_DENIED, NULL, "the provider does not confirm the account (HTTP %ld)",
                exchange.status);
     cJSON_Delete(claims);

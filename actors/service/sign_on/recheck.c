@@ -102,7 +102,7 @@ static int settle_unconfirmed(struct check *check, double wait_s, struct error *
     return identities_settle(check->store, identity, NULL, NULL, err);
 }
 
-/* It goes on asking for a while, so that a provider's mistake heals by itself. */
+/* Rechecks continue for a while, so that a suspension ends if the refusal was a mistake. */
 static int settle_refused(struct check *check, const char *reason, struct error *err)
 {
     if (has_lapsed(check))
